@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/kindling/event"
@@ -45,6 +46,8 @@ type application struct {
 	turn    chan struct{}
 	session *plan.Session
 	nextJob int
+	// sessionBytes is the session's memory, for those who do not have the turn.
+	sessionBytes atomic.Int64
 
 	mu      sync.Mutex
 	uses    int

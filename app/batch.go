@@ -35,7 +35,7 @@ func (st *stream) files(files []event.StreamFile) source.Batch {
 // planBatch plans the application's next job over the files, and changes nothing.
 func (st *stream) planBatch(ctx context.Context, files []event.StreamFile) (*job, error) {
 	j := st.app.newJob(st.app.nextJob)
-	err := j.define(st.spec, now(), rand.Int64())
+	err := j.define(st.spec, len(st.body), now(), rand.Int64())
 	if err == nil {
 		j.plan, err = st.app.planInTurn(ctx, func() (*plan.Plan, error) { return st.planner.Plan(ctx, j.request, st.files(files)) })
 	}

@@ -53,11 +53,11 @@ func (a *application) newJob(id int) *job {
 
 // define builds the job's request from what JobRequest records, so that a restart
 // builds the same one.
-func (j *job) define(spec lineage.Job, submitted, seed int64) error {
+func (j *job) define(spec lineage.Job, bodyBytes int, submitted, seed int64) error {
 	s := j.app.service
 	settings, err := lineage.ParseSettings(j.app.conf, spec.Conf)
 	j.request = plan.Request{
-		Job: spec, Settings: settings, Now: time.UnixMilli(submitted), Seed: seed,
+		Job: spec, Settings: settings, BodyBytes: bodyBytes, Now: time.UnixMilli(submitted), Seed: seed,
 		ResultDir: s.results.dir(j.name()), StagingDir: s.saves.Staging(j.name()),
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"example.com/kindling/plan"
+	"example.com/kindling/units"
 )
 
 const (
@@ -54,6 +55,41 @@ func (q *quota) admit(n int64, create func() error) error {
 		return refuse(ErrBusy, "%s", q.refusal)
 	}
 	return create()
+}
+
+// noteSession follows each addition to the session. It needs the turn.
+func (a *application) noteSession() { a.sessionBytes.Store(a.session.Bytes()) }
+
+// memory estimates what the server keeps of an application until it ends: its nodes
+// with their inline rows, and the views of its jobs, stages and tasks.
+func (a *application) memory() int64 {
+	return a.sessionBytes.Load() + a.service.Archive().RunningBytes(a.id)
+}
+
+// checkRoom refuses to add to a shared application once it, or all of them, keep as much
+// as they may. A job that fits the limits on bodies therefore always fits a new one.
+func (a *application) checkRoom() error {
+	if !a.shared {
+		return nil
+	}
+	limit := a.service.config.ApplicationMemory
+	if a.memory() >= limit/2 {
+		return refuse(ErrConflict, "application %s has reached its limit of %s, half of --application-memory, for the nodes, inline rows and tasks of its jobs; "+
+			"stop it and go on in a new one", a.id, units.Bytes(limit/2))
+	}
+	if a.service.applicationMemory() >= limit {
+		return refuse(ErrBusy, "the open applications keep the server's limit of %s of their jobs (--application-memory); stop one, or try again later", units.Bytes(limit))
+	}
+	return nil
+}
+
+func (s *Service) applicationMemory() (bytes int64) {
+	for _, a := range s.allLive() {
+		if a.shared {
+			bytes += a.memory()
+		}
+	}
+	return bytes
 }
 
 // plannersBeyondSlots leaves room for small jobs beside a few slow inferences.

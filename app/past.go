@@ -18,16 +18,18 @@ type past struct {
 	shared bool
 	conf   map[string]string
 	open   map[int]*openJob
-	// planned are the events that made its session what it is, in order.
-	planned []event.Event
+	// planned are the ids of the events that made its session what it is, in order.
+	planned []int64
 	nextJob int
-	streams map[string]*pastStream
+	streams pastStreams
 	tasks   *scheduler.Log
 	unused  unusedIDs
 }
 
 // openJob is a job that has been accepted and has not ended.
 type openJob struct {
+	// request is the id of its JobRequest.
+	request   int64
 	submitted int64
 	stages    []int
 	// crashes counts those since it last finished a task.
@@ -36,26 +38,34 @@ type openJob struct {
 }
 
 func newPast(app string) *past {
-	return &past{app: app, open: map[int]*openJob{}, streams: map[string]*pastStream{}, tasks: scheduler.NewLog(app)}
+	return &past{app: app, open: map[int]*openJob{}, streams: pastStreams{}, tasks: scheduler.NewLog(app)}
 }
 
-// read takes the log's next event. The log itself is never held, as a stream's has no bound.
-func (p *past) read(e event.Event) {
-	p.apply(e)
-	p.applyToStreams(e)
+// read takes the log's next event. The log itself is never held, as its length has no bound.
+func (p *past) read(record event.Record) {
+	e := record.Event
+	switch e := e.(type) {
+	case *event.JobRequest, *event.UnpersistRDD, *event.StreamDefined:
+		p.planned = append(p.planned, record.ID)
+	case *event.JobEnd:
+		if p.streams.batchOf(e.JobID) != nil { // which has left nothing in the session
+			at, _ := slices.BinarySearch(p.planned, p.open[e.JobID].request)
+			p.planned = slices.Delete(p.planned, at, at+1)
+		}
+	}
+	p.apply(record)
+	p.streams.apply(record)
 	p.tasks.Add(e)
 	p.unused.note(e)
 }
 
-func (p *past) apply(e event.Event) {
-	switch e := e.(type) {
+func (p *past) apply(record event.Record) {
+	switch e := record.Event.(type) {
 	case *event.ApplicationShared:
 		p.shared, p.conf = true, e.Conf
 	case *event.JobRequest:
-		p.open[e.JobID] = &openJob{submitted: e.SubmissionTime}
-		p.planned, p.nextJob = append(p.planned, e), e.JobID+1
-	case *event.UnpersistRDD:
-		p.planned = append(p.planned, e)
+		p.open[e.JobID] = &openJob{request: record.ID, submitted: e.SubmissionTime}
+		p.nextJob = e.JobID + 1
 	case *event.JobStart:
 		if j := p.open[e.JobID]; j != nil {
 			j.stages = e.StageIDs
@@ -97,7 +107,7 @@ func noteCrash(pasts []*past) map[string][]event.Event {
 	}
 	for _, p := range pasts {
 		for _, e := range events[p.app] {
-			p.apply(e)
+			p.apply(event.Record{Event: e})
 		}
 	}
 	return events

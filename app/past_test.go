@@ -27,7 +27,7 @@ func (l logs) crash(times int) (blamed []string) {
 		for _, app := range slices.Sorted(maps.Keys(l)) {
 			p := newPast(app)
 			for _, e := range l[app] {
-				p.apply(e)
+				p.apply(event.Record{Event: e})
 			}
 			pasts = append(pasts, p)
 		}

@@ -85,10 +85,11 @@ func (s *Service) restoreApplication(ctx context.Context, p *past) (reopen func(
 	a.nextJob = p.nextJob
 	a.restoreStreams(p)
 	a.register()
-	jobs, broken := a.replay(ctx, p)
-	if err := ctx.Err(); err != nil {
+	r, err := a.replay(ctx, p)
+	if err != nil {
 		return nil, err
 	}
+	jobs, broken := r.unfinished, r.broken
 
 	var resumed, remote []*job
 	var scheduled []scheduler.Job
@@ -141,36 +142,47 @@ func (a *application) sweepShuffles(claimed map[string]bool) error {
 	return err
 }
 
-// replay brings the session back to where it was, and returns the unfinished jobs.
-// Later jobs may build on earlier ones, so after one fails to plan none is tried.
-func (a *application) replay(ctx context.Context, p *past) (unfinished []*job, broken error) {
-	for _, e := range p.planned {
+// replayed is what planning an application's jobs again has come to.
+type replayed struct {
+	unfinished []*job
+	// broken is why one could not be planned. Later jobs may build on it, so none is tried.
+	broken error
+}
+
+// replay brings the session back to where it was. It holds one request at a time.
+func (a *application) replay(ctx context.Context, p *past) (r replayed, err error) {
+	defer a.noteSession()
+	for _, id := range p.planned {
+		e, err := a.service.Archive().Event(ctx, a.id, id)
+		if err != nil {
+			return r, err
+		}
 		switch e := e.(type) {
 		case *event.StreamDefined:
-			broken = cmp.Or(broken, a.streams[e.StreamID].replay(e))
+			r.broken = cmp.Or(r.broken, a.streams[e.StreamID].replay(e))
 		case *event.UnpersistRDD:
 			a.session.Unpersist(e.RDDID)
 		case *event.JobRequest:
 			j := a.newJob(e.JobID)
 			j.weight = weigh(len(e.Body))
-			if accepted := p.batchOf(j.ID); accepted != nil {
+			if accepted := p.streams.batchOf(j.ID); accepted != nil {
 				j.batch = &batch{stream: a.streams[accepted.StreamID], accepted: accepted}
 			}
-			if broken == nil {
-				broken = j.replay(ctx, e)
+			if r.broken == nil {
+				r.broken = j.replay(ctx, e)
 			}
 			if p.open[j.ID] != nil {
-				unfinished = append(unfinished, j)
+				r.unfinished = append(r.unfinished, j)
 			}
 		}
 	}
-	return unfinished, broken
+	return r, ctx.Err()
 }
 
 func (j *job) replay(ctx context.Context, accepted *event.JobRequest) error {
 	spec, err := lineage.Decode([]byte(accepted.Body))
 	if err == nil {
-		err = j.define(spec, accepted.SubmissionTime, accepted.Seed)
+		err = j.define(spec, len(accepted.Body), accepted.SubmissionTime, accepted.Seed)
 	}
 	if b := j.batch; err == nil && b != nil {
 		j.plan, err = b.stream.planner.Replay(ctx, j.request, b.stream.files(b.accepted.Files), accepted.Plan)

@@ -53,6 +53,8 @@ type Config struct {
 	Spark spark.Config
 	// MaxJobs bounds the unfinished jobs, and MaxApplications the open shared applications.
 	MaxJobs, MaxApplications int
+	// ApplicationMemory bounds what those keep of their jobs. Each may take half.
+	ApplicationMemory int64
 	// Secrets are files, by flag, that must lie where clients cannot reach them.
 	Secrets map[string]string
 

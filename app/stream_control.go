@@ -91,7 +91,10 @@ func (st *stream) resume(ctx context.Context, body []byte) error {
 	}
 	job := st.streamJob
 	if len(body) > 0 || job == nil {
-		var err error
+		err := a.checkRoom()
+		if err != nil {
+			return err
+		}
 		if job, _, err = st.check(ctx, body); err != nil {
 			return err
 		}
@@ -142,7 +145,8 @@ func (r *streamRun) working() bool {
 
 // adopt makes a job that has just been bound the stream's, and the stream the application's.
 func (st *stream) adopt(job *streamJob) {
-	job.planner.Accept()
+	job.planner.Accept(len(job.body))
+	st.app.noteSession()
 	st.streamJob = job
 	st.app.mu.Lock()
 	defer st.app.mu.Unlock()

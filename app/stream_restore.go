@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"slices"
 
 	"example.com/kindling/duck"
 	"example.com/kindling/event"
@@ -32,47 +31,39 @@ func (p *progress) advance(accepted *event.BatchAccepted) {
 	}
 }
 
-func (p *past) applyToStreams(e event.Event) {
-	switch e := e.(type) {
+// pastStreams are an application's, by id.
+type pastStreams map[string]*pastStream
+
+func (streams pastStreams) apply(record event.Record) {
+	switch e := record.Event.(type) {
 	case *event.StreamDefined:
-		if p.planned = append(p.planned, e); p.streams[e.StreamID] == nil {
-			p.streams[e.StreamID] = &pastStream{}
+		if streams[e.StreamID] == nil {
+			streams[e.StreamID] = &pastStream{}
 		}
 	case *event.QueryStarted:
-		p.streams[e.ID].runID, p.streams[e.ID].end = e.RunID, nil
+		streams[e.ID].runID, streams[e.ID].end = e.RunID, nil
 	case *event.QueryTerminated:
-		p.streams[e.ID].end = e
+		streams[e.ID].end = e
 	case *event.BatchAccepted:
-		p.streams[e.StreamID].open = e
+		streams[e.StreamID].open = e
 	case *event.JobEnd:
-		if accepted := p.batchOf(e.JobID); accepted != nil {
-			p.endBatch(accepted, e.Result.Succeeded())
+		if accepted := streams.batchOf(e.JobID); accepted != nil {
+			st := streams[accepted.StreamID]
+			if st.open = nil; e.Result.Succeeded() {
+				st.advance(accepted)
+			}
 		}
 	}
 }
 
 // batchOf returns what makes an unfinished job a batch, or nil.
-func (p *past) batchOf(jobID int) *event.BatchAccepted {
-	for _, st := range p.streams {
+func (streams pastStreams) batchOf(jobID int) *event.BatchAccepted {
+	for _, st := range streams {
 		if st.open != nil && st.open.JobID == jobID {
 			return st.open
 		}
 	}
 	return nil
-}
-
-// endBatch forgets the batch's job, which has left nothing in the session.
-func (p *past) endBatch(accepted *event.BatchAccepted, committed bool) {
-	st := p.streams[accepted.StreamID]
-	if st.open = nil; committed {
-		st.advance(accepted)
-	}
-	for i, e := range slices.Backward(p.planned) {
-		if request, ok := e.(*event.JobRequest); ok && request.JobID == accepted.JobID {
-			p.planned = slices.Delete(p.planned, i, i+1)
-			return
-		}
-	}
 }
 
 // restoreStreams gives the application its streams, which have no job yet.

@@ -104,7 +104,10 @@ func (a *application) takeTurn(ctx context.Context, f func() error) error {
 
 // accept plans a job and, if nothing refuses it, records and starts it.
 func (a *application) accept(ctx context.Context, spec lineage.Job, submission Submission) (JobRef, error) {
-	j, err := a.planNext(ctx, spec)
+	if err := a.checkRoom(); err != nil {
+		return JobRef{}, err
+	}
+	j, err := a.planNext(ctx, spec, len(submission.Body))
 	if err == nil {
 		err = j.reserve()
 	}
@@ -112,6 +115,7 @@ func (a *application) accept(ctx context.Context, spec lineage.Job, submission S
 		return JobRef{}, err
 	}
 	a.session.Accept(j.plan)
+	a.noteSession()
 	a.nextJob++
 	accepted := j.requestEvent(submission)
 	j.weight = weigh(len(submission.Body))
@@ -135,9 +139,9 @@ func (j *job) requestEvent(submission Submission) *event.JobRequest {
 }
 
 // planNext plans a job as the application's next, and changes nothing.
-func (a *application) planNext(ctx context.Context, spec lineage.Job) (*job, error) {
+func (a *application) planNext(ctx context.Context, spec lineage.Job, bodyBytes int) (*job, error) {
 	j := a.newJob(a.nextJob)
-	err := j.define(spec, now(), rand.Int64())
+	err := j.define(spec, bodyBytes, now(), rand.Int64())
 	if err == nil && j.onSpark() {
 		err = j.planOnSpark(ctx)
 	} else if err == nil {
@@ -157,7 +161,7 @@ func (s *Service) Explain(ctx context.Context, app string, body []byte) (planned
 			planned, err = a.explainStream(ctx, body)
 			return err
 		}
-		j, err := a.planNext(ctx, spec)
+		j, err := a.planNext(ctx, spec, len(body))
 		planned = j.plan
 		return err
 	})

@@ -194,6 +194,15 @@ func (a *Archive) Changed(key string) <-chan struct{} {
 	return changed
 }
 
+// RunningBytes estimates the memory of an application's views, or is 0 if it is not
+// running in this process.
+func (a *Archive) RunningBytes(key string) int64 {
+	if app, _ := a.follow(key); app != nil {
+		return app.Bytes()
+	}
+	return 0
+}
+
 func (a *Archive) follow(key string) (*status.App, <-chan struct{}) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -239,6 +248,11 @@ func (a *Archive) Request(ctx context.Context, app *status.App, job status.JobDa
 		return nil, nil
 	}
 	return fetch[*event.JobRequest](ctx, a.store, app.Header().Key(), job.RequestEvent)
+}
+
+// Event returns one of an application's events.
+func (a *Archive) Event(ctx context.Context, key string, id int64) (event.Event, error) {
+	return fetch[event.Event](ctx, a.store, key, id)
 }
 
 func fetch[T event.Event](ctx context.Context, st *store.Store, key string, id int64) (T, error) {

@@ -88,15 +88,15 @@ func (r *Recorder) Unfinished(ctx context.Context) ([]store.Application, error) 
 	return r.server.Unfinished(ctx)
 }
 
-// Replay gives take each event, in order, of an application that Unfinished listed.
-func (r *Recorder) Replay(ctx context.Context, app store.Application, take func(event.Event)) error {
+// Replay gives take each event of an application, decoded and in order.
+func (r *Recorder) Replay(ctx context.Context, app store.Application, take func(event.Record)) error {
 	for page, err := range decodeAhead(r.archive.store.Events(ctx, app.Key(), 0, app.LastEvent)) {
 		if err != nil {
 			return fmt.Errorf("read the events of %s: %w", app.Key(), err)
 		}
 		for _, record := range page {
 			if record.Event != nil {
-				take(record.Event)
+				take(record)
 			}
 		}
 	}

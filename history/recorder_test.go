@@ -58,7 +58,7 @@ func TestKillingPostgresLosesAndDoublesNoEvent(t *testing.T) {
 	}
 	check(t, r.Available(t.Context()))
 	var events []event.Event
-	check(t, r.Replay(t.Context(), must(r.Unfinished(t.Context()))[0], func(e event.Event) { events = append(events, e) }))
+	check(t, r.Replay(t.Context(), must(r.Unfinished(t.Context()))[0], func(record event.Record) { events = append(events, record.Event) }))
 	check(t, r.Close(t.Context()))
 	if len(events) != 2+3*rounds*jobs {
 		t.Fatalf("%d events", len(events))

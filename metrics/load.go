@@ -13,6 +13,8 @@ type Load struct {
 	Applications, Jobs int
 	PendingEvents      int64
 	ResultBytes        int64
+	// ApplicationBytes estimates what open applications keep of their jobs.
+	ApplicationBytes int64
 	// ExecutorMemory has the resident bytes of executors by id, where they are known.
 	ExecutorMemory map[string]int64
 }
@@ -30,6 +32,7 @@ var loadGauges = []struct {
 	{describe("kindling_executors", "Live executors."), func(l Load) float64 { return float64(len(l.Scheduler.Executors)) }},
 	{describe("kindling_events_pending", "Events that Postgres has yet to commit."), func(l Load) float64 { return float64(l.PendingEvents) }},
 	{describe("kindling_launches_held", "1 while no task starts because too many events are pending."), func(l Load) float64 { return oneIf(l.Scheduler.Held) }},
+	{describe("kindling_application_memory_bytes", "What open applications keep of their jobs."), func(l Load) float64 { return float64(l.ApplicationBytes) }},
 	{describe("kindling_shuffle_disk_bytes", "Size of the shuffle files."), func(l Load) float64 { return float64(l.Scheduler.ShuffleBytes) }},
 	{describe("kindling_result_disk_bytes", "Size of the kept results."), func(l Load) float64 { return float64(l.ResultBytes) }},
 }

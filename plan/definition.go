@@ -28,6 +28,8 @@ type submission struct {
 	Request
 	// trees are its parsed texts, by statement.
 	trees map[string]string
+	// charge is set when it is accepted.
+	charge *charge
 }
 
 // define binds the references of a job's nodes, which it returns in the job's order.

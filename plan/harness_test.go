@@ -107,7 +107,7 @@ func (a *application) request(t *testing.T, body string) plan.Request {
 	settings, err := lineage.ParseSettings(job.Conf)
 	require.NoError(t, err)
 	a.attempts++
-	return plan.Request{Job: job, Settings: settings, Now: submitted, Seed: a.attempts, ResultDir: filepath.Join(a.dir, "rows")}
+	return plan.Request{Job: job, Settings: settings, BodyBytes: len(body), Now: submitted, Seed: a.attempts, ResultDir: filepath.Join(a.dir, "rows")}
 }
 
 // job is the JSON of a job of these nodes.

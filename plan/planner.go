@@ -57,6 +57,8 @@ func NewPlanner(ctx context.Context, env Env) (*Planner, error) {
 type Request struct {
 	Job      lineage.Job
 	Settings lineage.Settings
+	// BodyBytes is the length of the job as it was submitted.
+	BodyBytes int
 	// Now is the value of now().
 	Now time.Time
 	// Seed is random. It seeds samples that have none, and keeps the outputs of

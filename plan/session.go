@@ -33,6 +33,7 @@ type Session struct {
 	sources map[string]*source.Source
 	flows   map[string]*remembered
 	jobs    int
+	ledger  *ledger
 }
 
 // reusable is a flow over shuffle outputs, with the demand that it was built for.
@@ -58,7 +59,7 @@ func (p *Planner) NewSession(app string, dirs Dirs, shared bool) *Session {
 	return &Session{
 		planner: p, app: app, dirs: dirs, shared: shared,
 		definitions: map[string]*definition{}, rdds: map[string]int{}, unpersisted: map[int]bool{},
-		sources: map[string]*source.Source{}, flows: map[string]*remembered{},
+		sources: map[string]*source.Source{}, flows: map[string]*remembered{}, ledger: &ledger{recent: map[int]*charge{}},
 	}
 }
 
@@ -106,6 +107,7 @@ func (s *Session) Replay(ctx context.Context, request Request, recorded json.Raw
 func (s *Session) Accept(p *Plan) {
 	d := p.draft
 	s.jobs++
+	s.enter(p)
 	maps.Copy(s.rdds, d.rdds)
 	maps.Copy(s.sources, d.record.Sources)
 	for definition, analyzed := range d.analyzed {
@@ -118,7 +120,7 @@ func (s *Session) Accept(p *Plan) {
 	for fingerprint, flows := range d.reusable {
 		s.remember(fingerprint, flows)
 	}
-	maps.DeleteFunc(s.flows, func(_ string, r *remembered) bool { return s.jobs-r.lastJob > rememberedJobs })
+	s.forgetFlows()
 }
 
 func (s *Session) remember(fingerprint string, flows []reusable) {

@@ -20,7 +20,7 @@ type Stream struct {
 	session *Session
 	// definitions are the session's as they were when the stream was bound.
 	definitions map[string]*definition
-	nodes       int
+	job         lineage.Job
 	// firstRDD starts the ids of the job's nodes, which they keep in every batch.
 	firstRDD int
 }
@@ -41,12 +41,18 @@ func (s *Session) Bind(job lineage.Job) (*Stream, error) {
 	if !slices.ContainsFunc(used, func(d *definition) bool { return d.node.Watch }) {
 		return nil, lineage.Errorf(job.Watched().ID, "the saved node %q is not made from this watched read, so every batch would append the same rows", target.node.ID)
 	}
-	return &Stream{session: s, definitions: maps.Clone(s.definitions), nodes: len(d.own), firstRDD: len(s.rdds)}, nil
+	return &Stream{session: s, definitions: maps.Clone(s.definitions), job: job, firstRDD: len(s.rdds)}, nil
 }
 
-// Accept keeps later jobs from taking the stream's RDD ids.
-func (st *Stream) Accept() {
-	for id := st.firstRDD; id < st.firstRDD+st.nodes; id++ {
+// Accept keeps later jobs from taking the stream's RDD ids. The stream's job, whose body
+// had that length, and the nodes that it could name count for as long as the session lasts.
+func (st *Stream) Accept(bodyBytes int) {
+	ledger := st.session.ledger
+	ledger.hold(&charge{bytes: Request{Job: st.job, BodyBytes: bodyBytes}.weigh()})
+	for _, def := range st.definitions {
+		ledger.hold(def.job.charge)
+	}
+	for id := st.firstRDD; id < st.firstRDD+len(st.job.Lineage); id++ {
 		st.session.rdds[fmt.Sprint("stream node ", id)] = id
 	}
 }

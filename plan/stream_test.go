@@ -23,7 +23,7 @@ func TestBatchesShareTheirStaticStagesAndLeaveNothingInTheSession(t *testing.T) 
 	bind := func(session *plan.Session) *plan.Stream {
 		stream, err := session.Bind(request.Job)
 		require.NoError(t, err)
-		stream.Accept()
+		stream.Accept(request.BodyBytes)
 		return stream
 	}
 	stream, uses := bind(a.session), map[string]int{}

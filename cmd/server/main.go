@@ -53,6 +53,8 @@ type flags struct {
 	MaxJobs         int `help:"Jobs that may be queued or running. More get 429." default:"10000" group:"Limits"`
 	MaxApplications int `help:"Applications that clients may have open. More get 429." default:"1000" group:"Limits"`
 
+	ApplicationMemory cli.Size `help:"Memory for what open applications keep of their jobs; each may take half. By default an eighth of the machine's or container's." placeholder:"SIZE" group:"Limits"`
+
 	SparkRemote string `help:"The Spark Connect server that runs jobs whose engine is spark." placeholder:"sc://HOST:PORT" group:"Spark"`
 	SparkData   string `help:"Where the cluster finds the data tree. By default it is the same folder." placeholder:"URI" group:"Spark"`
 	SparkToken  string `help:"The bearer token for Spark Connect. Prefer the environment variable." placeholder:"TOKEN" group:"Spark"`
@@ -135,16 +137,17 @@ func (f *flags) config() (app.Config, error) {
 		},
 		Logger: f.Logger(),
 	}
-	if config.Memory == 0 {
+	if config.ApplicationMemory = int64(f.ApplicationMemory); config.Memory == 0 || config.ApplicationMemory == 0 {
 		available, err := memlimit.FromSystem()
 		if err != nil {
-			return config, fmt.Errorf("give --memory, since the machine's is unknown: %w", err)
+			return config, fmt.Errorf("give --memory and --application-memory, since the machine's is unknown: %w", err)
 		}
 		if limit, err := memlimit.FromCgroup(); err == nil {
 			available = min(available, limit)
 		}
-		// The rest is for Postgres, the page cache, and what DuckDB does not count.
-		config.Memory = int64(available) / 2 / int64(f.Executors)
+		// The rest is for Postgres, the page cache, Go's garbage, and what DuckDB does not count.
+		config.Memory = cmp.Or(config.Memory, int64(available)/2/int64(f.Executors))
+		config.ApplicationMemory = cmp.Or(config.ApplicationMemory, int64(available)/8)
 	}
 	return config, nil
 }
