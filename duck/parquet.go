@@ -27,7 +27,7 @@ func (t Type) Load(sql string) string {
 	if _, reshaped := t.FindKind(reshapedKinds...); reshaped {
 		sql = stored.Cast(sql)
 	}
-	return stored.castTo(t, sql)
+	return t.collate(stored.castTo(t, sql))
 }
 
 // Export is SQL for the value in a Parquet file that other programs read. A

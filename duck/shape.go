@@ -55,7 +55,7 @@ const (
 
 // Kind returns the type's outermost kind. It does not allocate.
 func (t Type) Kind() Kind {
-	switch {
+	switch t = t.Plain(); {
 	case strings.HasSuffix(string(t), "[]"):
 		return KindList
 	case strings.HasSuffix(string(t), "]"):

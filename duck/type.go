@@ -8,7 +8,8 @@ import (
 )
 
 // Type is a type as DuckDB's DESCRIBE spells it, such as DECIMAL(10,2) or
-// STRUCT(a INTEGER)[]. It is valid SQL, and never holds unparsed text of a user.
+// STRUCT(a INTEGER)[]. It never holds unparsed text of a user, and is valid SQL
+// unless it is Collated.
 type Type string
 
 // Types that generated SQL often needs.
@@ -39,7 +40,7 @@ type Column struct {
 
 // Cast is SQL that converts the expression to the type.
 func (t Type) Cast(expression string) string {
-	return "CAST(" + expression + " AS " + string(t) + ")"
+	return t.collate("CAST(" + expression + " AS " + string(t.Plain()) + ")")
 }
 
 // leafWidths has every kind of plain value that can be stored, with its rough size.

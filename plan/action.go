@@ -9,6 +9,7 @@ import (
 	"example.com/kindling/duck"
 	"example.com/kindling/lineage"
 	"example.com/kindling/plan/expr"
+	"example.com/kindling/plan/logical"
 	"example.com/kindling/result"
 	"example.com/kindling/save"
 	"example.com/kindling/task"
@@ -33,8 +34,8 @@ func (d *draft) target() (*definition, error) {
 	return d.session.lookUp(own, "", of)
 }
 
-// planAction builds the stages that end in the job's result stage.
-func (d *draft) planAction(ctx context.Context, target *definition) (*Plan, error) {
+// planAction plans what the job does with the target's rows.
+func (d *draft) planAction(ctx context.Context, target *definition) (_ *Plan, err error) {
 	action, root := d.action(), d.analyzed[target].dataset
 	a := &analysis{draft: d, definition: target, origin: root.origin}
 	switch action.Type {
@@ -44,10 +45,27 @@ func (d *draft) planAction(ctx context.Context, target *definition) (*Plan, erro
 		count := &aggregate{calls: []aggregateCall{{Expr: expr.New(expr.Aggregate, "count_star"), combiner: counted, stable: true}}}
 		root = a.derive(count, []duck.Column{{Name: "count", Type: "BIGINT"}}, root)
 	}
-	if d.remote() {
-		return d.planLogical(a, root)
-	}
+	root = a.plain(root)
 	p := &Plan{Columns: root.columns}
+	if action.Type == lineage.Save {
+		if action.Path, err = d.job.Job.ExpandPath(action.Path); err != nil {
+			return nil, err
+		}
+		if p.Save, err = save.Prepare(action, root.columns); err != nil {
+			return nil, err
+		}
+	}
+	if action.Of = target.node.ID; d.remote() {
+		p.Logical = &logical.Plan{Steps: d.logicalSteps(root), Action: action, Types: a.plainTypes}
+		return p, nil
+	}
+	p.Stage, err = d.resultStage(ctx, target, root, p.Save)
+	return p, err
+}
+
+// resultStage builds the stages that end in the one which writes the root's rows: to
+// the job's result or, if there is one, to its save.
+func (d *draft) resultStage(ctx context.Context, target *definition, root *dataset, saved *save.Target) (*task.Stage, error) {
 	b := &builder{
 		session: d.session, tuning: d.record.Tuning, timeZone: d.timeZone(), exchanges: map[string]*exchange{}, reusable: d.reusable,
 		uncached: func(rdd int) bool { return d.session.unpersisted[rdd] && !d.recached[rdd] },
@@ -65,18 +83,12 @@ func (d *draft) planAction(ctx context.Context, target *definition) (*Plan, erro
 	to := finalSink(func(partition int, id int64) (string, task.Write) {
 		return result.Write(filepath.Join(resultDir, fmt.Sprintf("part-%d-%d", partition, id)), root.columns)
 	})
-	if action.Type == lineage.Save {
-		if action.Path, err = d.job.Job.ExpandPath(action.Path); err != nil {
-			return nil, err
-		}
-		if p.Save, err = save.Prepare(action, root.columns); err != nil {
-			return nil, err
-		}
-		p.Save.AnyOrder = !rows.ordered
-		to = func(partition int, id int64) (string, task.Write) { return p.Save.Write(stagingDir, partition, id) }
+	if saved != nil {
+		saved.AnyOrder = !rows.ordered
+		to = func(partition int, id int64) (string, task.Write) { return saved.Write(stagingDir, partition, id) }
 	}
-	p.Stage, _ = newStage(action.Type+" at "+target.node.ID, rows, to, d.session.planner.env.Querier, d.timeZone())
-	return p, nil
+	stage, _ := newStage(d.action().Type+" at "+target.node.ID, rows, to, d.session.planner.env.Querier, d.timeZone())
+	return stage, nil
 }
 
 // finalSink gives the SELECT list and the destination of a result stage's attempt.

@@ -61,6 +61,11 @@ func (a *analyzer) describe(ctx context.Context, sql string) ([]duck.Type, error
 	for i, row := range rows {
 		types[i], bytes = duck.Type(row[1]), bytes+len(row[1])
 	}
+	if strings.Contains(sql, " COLLATE ") {
+		if err := a.addCollations(ctx, sql, types); err != nil {
+			return nil, err
+		}
+	}
 	a.types.put(sql, types, bytes)
 	return types, nil
 }

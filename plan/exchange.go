@@ -93,10 +93,16 @@ func (k shuffleSink) open(rows size) (shape, writer) {
 
 // options make files that are quick to write. The second version of the format packs integers,
 // which costs less than the pages that it saves. A dictionary takes a while to set up,
-// and then makes text with few values much quicker to read.
+// and then makes text with few values much quicker to read. But it cannot be had for some
+// columns only, and it takes all NaNs for one value, whatever their signs.
 func (k shuffleSink) options(rows size) string {
+	text := func(c field) bool { return c.Type.Plain() == duck.Varchar }
+	mayHoldNaN := func(c field) bool {
+		_, floating := c.Type.Find(duck.Type.Floating)
+		return floating || c.Type == ""
+	}
 	dictionary := 0
-	if rows.rows >= largeSourceRows && slices.ContainsFunc(k.child.fields, func(c field) bool { return c.Type == duck.Varchar }) {
+	if rows.rows >= largeSourceRows && slices.ContainsFunc(k.child.fields, text) && !slices.ContainsFunc(k.child.fields, mayHoldNaN) {
 		dictionary = 1000
 	}
 	return fmt.Sprint("FORMAT parquet, PARQUET_VERSION v2, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT ", dictionary)
@@ -181,7 +187,7 @@ func (s *step) readWhole(x *exchange, child *flow) *flow {
 
 // shuffle partitions rows by the hash of their keys.
 func (s *step) shuffle(child *flow, keys columnSet, given int) *flow {
-	tuning, hashed := s.tuning, keys.exprs()
+	tuning, hashed := s.tuning, child.folded(keys)
 	count := func(rows size) int { return tuning.shufflePartitions(given, rows, child.width()) }
 	role, buckets := strconv.Itoa(given), func(rows size) int { return tuning.buckets(given, rows, child.width()) }
 	f := s.readFlow(role, s.hashExchange(role, child, hashed, buckets), child, func(_ *resolution, out *output) *relation {

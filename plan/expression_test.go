@@ -40,6 +40,7 @@ func TestExpressionsMeanWhatTheyDoInDuckDB(t *testing.T) {
 		`d + INTERVAL 1 YEAR`, `INTERVAL (a) DAY`, `d - INTERVAL '2 months'`, `extract(year FROM d)`, `ts AT TIME ZONE 'Asia/Tokyo'`,
 		`substring(s FROM 2 FOR 3)`, `trim(BOTH 'Hd' FROM s)`, `position('W' IN s)`, `s COLLATE nocase = 'hello world'`, `a -- a comment` + "\n",
 		`CASE WHEN s COLLATE nocase LIKE 'hello%' THEN s END`, `if(s COLLATE nocase LIKE 'hello%', 'y', 'n')`,
+		`s COLLATE nocase`, `if(true, s, s COLLATE nocase)`,
 	} {
 		columns, want := a.reference(t, "SELECT "+text+" AS x FROM ("+sampleRow+")")
 		p := a.plan(t, mapOf(t, text+" AS x"))
@@ -48,6 +49,29 @@ func TestExpressionsMeanWhatTheyDoInDuckDB(t *testing.T) {
 		require.Equal(t, columns, p.Columns, text)
 		require.Equal(t, want, got, text)
 	}
+}
+
+func TestAnyAndAllOverAListMeanWhatTheyDoInDuckDB(t *testing.T) {
+	t.Parallel()
+	a := newApplication(t)
+	const rows = `SELECT row_number() OVER () AS id, * FROM (VALUES (1), (2), (NULL)) xs(x),
+		(VALUES ([1]), ([2, 3]), ([1, NULL]), ([NULL]), ([]), (NULL)) ls(l)`
+	a.parquet(t, "t.parquet", rows, 10)
+	texts := []string{
+		"x = ANY([1, 5])", "x <> ALL([1, NULL])", "x = ANY([])", "x > ALL(NULL)", "x = ANY([id, 2.0])", "x::VARCHAR = ANY(string_split('1,3', ','))",
+		"(x = ANY(l)) = ANY(list_transform(l, lambda e: e > 1))", "'A' COLLATE nocase = ANY(list_transform(l, lambda e: chr(96 + e)))",
+		"list_sum(list_transform(l, lambda e: e)) > SOME(l)", "[x] = ANY(list_transform(l, lambda e: [e]))",
+	}
+	for _, comparison := range []string{"=", "<>", "<", "<=", ">", ">="} {
+		texts = append(texts, "x "+comparison+" ANY(l)", "x "+comparison+" ALL(l)")
+	}
+	for _, text := range texts {
+		_, want := a.reference(t, "SELECT id, "+text+" AS y FROM '"+a.data+"/t.parquet'")
+		require.ElementsMatch(t, want, a.rows(t, mapOf(t, "id", text+" AS y")), text)
+	}
+	require.Equal(t, []string{`{"y":true}`}, a.rows(t, job(ids, `{"id": "g", "op": "aggregate", "input": "ids", "aggregates": ["max(id) >= ALL(list(id)) AS y"]}`)))
+	require.Len(t, a.rows(t, job(`{"id": "ids", "op": "range", "end": 300}`,
+		`{"id": "f", "op": "filter", "input": "ids", "where": "floor(random() * 4) = ANY(range(4))"}`)), 300)
 }
 
 // A table macro shares the aggregate's name.
@@ -120,10 +144,12 @@ func TestExpressionsThatAreRefused(t *testing.T) {
 		"a.b AS x":                           `"a"`,
 		"t.a AS x":                           `write "a" alone`,
 		"st.c1 AS x":                         `"c1"`,
-		"if(true, s, s COLLATE nocase) AS x": "COLLATE",
+		"a IN (SELECT unnest(l)) AS x":       "subquery",
+		"a = ANY(SELECT 1) AS x":             "subquery",
+		"s COLLATE klingon AS x":             "klingon",
 		"upper(d) AS x":                      "upper(DATE)",
 		`a::"INT) FROM t --" AS x`:           "does not exist",
-		"s COLLATE nocase AS x":              "COLLATE",
+		"[s COLLATE nocase] AS x":            "COLLATE",
 		"a::VARIANT AS x":                    "VARIANT",
 	} {
 		fault := a.refusal(t, mapOf(t, text))

@@ -206,7 +206,7 @@ func (f *flow) restrict(want demand) *flow {
 // print is an expression over the flow's columns as SQL that keeps the rows'
 // order, and that DuckDB will not try on rows that an earlier node drops.
 func (f *flow) print(e *expr.Expr) string {
-	if f.porous && !e.Movable() {
+	if f.exposes(e) {
 		e = fence(e)
 	}
 	if f.ordered {
@@ -214,6 +214,9 @@ func (f *flow) print(e *expr.Expr) string {
 	}
 	return e.String()
 }
+
+// exposes reports whether DuckDB might try the expression on rows that the flow drops, and fail.
+func (f *flow) exposes(e *expr.Expr) bool { return f.porous && !e.Movable() }
 
 // fence is e as a value that DuckDB's optimizer does not move or look into.
 func fence(e *expr.Expr) *expr.Expr { return expr.New(expr.Call, "__internal_barrier", e) }

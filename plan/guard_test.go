@@ -7,27 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestADivisionOrAComparisonSeesOnlyTheRowsThatItsInputKept(t *testing.T) {
-	t.Parallel()
-	a := newApplication(t)
-	// The one row with k = 0 has text that is no number.
-	rows := `{"id": "rows", "op": "map", "input": "ids", "columns": ["id AS k", "if(id = 0, 'n/a', id::VARCHAR) AS v"]}`
-	others := `{"id": "others", "op": "map", "input": "ids", "columns": ["id + 1 AS k", "(id + 1)::VARCHAR AS v"]}`
-	for guard, nodes := range map[string][]string{
-		"filter":  {`{"id": "kept", "op": "filter", "input": "rows", "where": "sign(k) <> 0"}`},
-		"flatMap": {`{"id": "kept", "op": "flatMap", "input": "rows", "expr": "range(least(k, 1))", "as": "e"}`},
-		"join":    {others, `{"id": "kept", "op": "join", "left": "rows", "right": "others", "using": ["k"], "how": "semi"}`},
-		"aggregate": {`{"id": "sums", "op": "aggregate", "input": "rows", "by": ["k", "v"], "aggregates": ["sum(k) AS total"]}`,
-			`{"id": "kept", "op": "filter", "input": "sums", "where": "total > 0"}`},
-		"intersect": {others, `{"id": "kept", "op": "intersect", "left": "rows", "right": "others"}`},
-	} {
-		for where, want := range map[string]int{"10 // k > 1": 5, "10 % k = 0": 3, "v = 7": 1, "v IN (7, 8)": 2} {
-			last := fmt.Sprintf(`{"id": "f", "op": "filter", "input": "kept", "where": %q}`, where)
-			require.Len(t, a.rows(t, job(append(append([]string{ids, rows}, nodes...), last)...)), want, "%s after %s", where, guard)
-		}
-	}
-}
-
 func TestAVolatileValueIsDrawnOnceForEachRow(t *testing.T) {
 	t.Parallel()
 	a := newApplication(t)

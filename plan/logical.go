@@ -1,32 +1,24 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 
-	"example.com/kindling/lineage"
+	"example.com/kindling/duck"
 	"example.com/kindling/plan/expr"
 	"example.com/kindling/plan/logical"
-	"example.com/kindling/save"
 )
 
 // remote reports whether the job runs on Spark, which cuts its own stages.
 func (d *draft) remote() bool { return d.job.Job.Engine == "spark" }
 
-// planLogical is planAction for a remote job, whose rows are the root's.
-func (d *draft) planLogical(a *analysis, root *dataset) (p *Plan, err error) {
-	action := d.action()
-	action.Of = a.node.ID
-	p = &Plan{Columns: root.columns}
-	if action.Type == lineage.Save {
-		if action.Path, err = d.job.Job.ExpandPath(action.Path); err != nil {
-			return nil, err
-		}
-		if p.Save, err = save.Prepare(action, root.columns); err != nil {
-			return nil, err
-		}
+// plainTypes is types for an engine that refuses COLLATE where it is written.
+func (a *analysis) plainTypes(ctx context.Context, columns []duck.Column, exprs ...*expr.Expr) ([]duck.Type, error) {
+	types, err := a.types(ctx, columns, exprs...)
+	for i, t := range types {
+		types[i] = t.Plain()
 	}
-	p.Logical = &logical.Plan{Steps: d.logicalSteps(root), Action: action, Types: a.types}
-	return p, nil
+	return types, err
 }
 
 func (d *draft) logicalSteps(root *dataset) []*logical.Step {
@@ -40,7 +32,7 @@ func (d *draft) logicalSteps(root *dataset) []*logical.Step {
 	var all []*logical.Step
 	steps := map[*dataset]*logical.Step{}
 	for _, dataset := range postOrder([]*dataset{root}, inputs) {
-		step := &logical.Step{Node: dataset.origin.Name, Op: logicalOp(dataset.op), Columns: dataset.columns, Partitions: askedPartitions(dataset.op)}
+		step := &logical.Step{Node: dataset.origin.Name, Op: logicalOp(dataset.op), Columns: plainColumns(dataset.columns), Partitions: askedPartitions(dataset.op)}
 		if s, ok := samples[dataset]; ok {
 			step.Op = s.op
 		}

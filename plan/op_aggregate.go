@@ -84,7 +84,7 @@ func (g *aggregate) push(d *dataset, predicates []predicate) ([][]predicate, []p
 	if len(g.keys) == 0 {
 		return opaque{}.push(d, predicates)
 	}
-	return columnMap(g.source).push(predicates)
+	return columnMap(g.source).uncollated(d.columns).push(predicates)
 }
 
 func (g *aggregate) source(column int) (int, bool) {
@@ -117,7 +117,9 @@ func (g *aggregate) needs(_ *dataset, want columnSet) []columnSet {
 // each partition's partial results or, if those would be no fewer, the rows themselves.
 func (g *aggregate) build(s *step) *flow {
 	input, together := s.tuning.colocate(s.inputs[0], g.keys, g.partitions)
-	final := grouping{keys: g.keys, fields: s.fields(s.want), values: map[int]string{}, stable: true, final: true}
+	final := grouping{keys: g.keys, fields: s.fields(s.want), values: map[int]string{}, final: true}
+	// Of the spellings that a collation holds equal, a group takes whichever comes first.
+	final.stable = !slices.ContainsFunc(s.dataset.columns[:len(g.keys)], collated)
 	for column, call := range g.pick(s.want) {
 		final.values[column], final.stable = call.String(), final.stable && call.stable
 		final.exprs = append(final.exprs, call.Expr)

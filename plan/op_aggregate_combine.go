@@ -65,7 +65,7 @@ func (a *analysis) analyzeCalls(ctx context.Context, columns []duck.Column, expr
 	for _, e := range exprs {
 		args = append(args, typedArguments(e)...)
 	}
-	types, err := a.types(ctx, columns, exprs...)
+	types, err := a.callTypes(ctx, columns, exprs)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +77,10 @@ func (a *analysis) analyzeCalls(ctx context.Context, columns []duck.Column, expr
 	for i, e := range exprs {
 		n := len(typedArguments(e))
 		calls[i], argTypes = newAggregateCall(e, types[i], argTypes[:n]), argTypes[n:]
+		// Partial results would be compared by their bytes.
+		if e.Has(expr.Collate) || readsCollated(e, columns) {
+			calls[i].combiner, calls[i].stable = holistic, calls[i].stable && types[i].Kind() != duck.KindVarchar
+		}
 	}
 	return calls, nil
 }
@@ -93,7 +97,7 @@ func combinerOf(e *expr.Expr) combiner {
 	values, ordered := e.Values(), len(e.Clauses(expr.Order)) > 0
 	constant := func(arg *expr.Expr) bool { return !arg.Has(expr.Column) }
 	switch {
-	case e.Has(expr.Collate) || slices.ContainsFunc(values, func(v *expr.Expr) bool { return v.Kind == expr.Named }):
+	case slices.ContainsFunc(values, func(v *expr.Expr) bool { return v.Kind == expr.Named }):
 		return holistic
 	case e.Distinct && !ordered && len(values) == 1 && !e.Volatile() && !slices.ContainsFunc(e.Args, constant):
 		return deduplicated

@@ -21,6 +21,7 @@ func (a *analysis) filter(input *dataset, condition *expr.Expr) *dataset {
 }
 
 // filter only hands its terms on as predicates. Whichever step they stop at applies them.
+// A term that can fail stays with the filter, where it sees the rows that its user meant it to.
 type filter struct {
 	transparent
 	condition *expr.Expr
@@ -31,13 +32,31 @@ func (f filter) identity() string { return f.condition.String() }
 func (f filter) push(d *dataset, predicates []predicate) (pushed [][]predicate, kept []predicate) {
 	var moving []predicate
 	for _, term := range f.condition.Terms(expr.And) {
-		if term.Movable() {
-			moving = append(moving, predicate{term, d.origin})
-		} else {
+		risk := term.Risk()
+		if risk > expr.Never {
 			kept = append(kept, predicate{term, d.origin})
+		}
+		if risk == expr.Never || risk == expr.Seldom && travels(term.Loosened(), d.inputs[0]) {
+			moving = append(moving, predicate{term.Loosened(), d.origin})
 		}
 	}
 	return [][]predicate{slices.Concat(moving, predicates)}, kept
+}
+
+// travels reports whether a condition on a dataset would get past more than filters and
+// maps. Only then does it pay to send a loosened one ahead of a term that must stay.
+func travels(condition *expr.Expr, d *dataset) bool {
+	for ; ; d = d.inputs[0] {
+		if _, ok := d.op.(filter); ok {
+			continue
+		}
+		pushed, _ := d.op.push(d, []predicate{{condition: condition}})
+		passed := slices.Concat(pushed...)
+		if _, ok := d.op.(projection); !ok || len(passed) == 0 {
+			return len(passed) > 0
+		}
+		condition = passed[0].condition
+	}
 }
 
 func (filter) build(s *step) *flow { return s.passThrough(s.inputs[0]) }

@@ -15,17 +15,18 @@ func analyzeFlatMap(ctx context.Context, a *analysis) (*dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	types, err := a.types(ctx, input.columns, list)
+	checked, types, err := a.check(ctx, input.columns, list)
 	if err != nil {
 		return nil, err
 	}
-	element, ok := types[0].Element()
+	list = checked[0]
+	element, ok := types[0].Plain().Element()
 	if types[0] == duck.Null {
 		element = duck.Null
 	} else if !ok {
 		return nil, textFault(a.node.Expr, nil, fmt.Errorf("expr must be a list, and this is %s", types[0]))
 	}
-	added := duck.Column{Name: a.node.As, Type: element}
+	added := duck.Column{Name: a.node.As, Type: element.Collated(types[0].Collation())}
 	if err := checkComputed(list, added); err != nil {
 		return nil, err
 	}

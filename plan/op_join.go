@@ -79,7 +79,7 @@ func analyzeJoin(ctx context.Context, a *analysis) (*dataset, error) {
 	// A term about one side alone filters that side, if its unmatched rows are dropped anyway.
 	terms = slices.DeleteFunc(terms, func(term *expr.Expr) bool {
 		for side := range sides {
-			if own, ok := j.side(side).translate(term); ok && j.drops[side] && term.Movable() {
+			if own, ok := j.side(side).translate(term); ok && j.drops[side] && term.Risk() < expr.Often {
 				sides[side] = a.filter(sides[side], own)
 				return true
 			}
@@ -186,7 +186,7 @@ func (j *join) side(side int) columnMap {
 // findKeys picks the equalities that have one side on each hand.
 func (a *analysis) findKeys(ctx context.Context, j *join, columns []duck.Column) error {
 	for _, term := range j.condition.Terms(expr.And) {
-		if term.Kind != expr.Infix || term.Name != expr.Equal && term.Name != expr.NotDistinct || term.Volatile() || term.Has(expr.Collate) {
+		if term.Kind != expr.Infix || term.Name != expr.Equal && term.Name != expr.NotDistinct || term.Volatile() {
 			continue
 		}
 		halves := slices.Clone(term.Args)
@@ -206,14 +206,14 @@ func (a *analysis) findKeys(ctx context.Context, j *join, columns []duck.Column)
 		if err != nil {
 			return err
 		}
-		if common == "" {
+		if common == "" || common.Nested() && common != common.Plain() {
 			continue
 		}
 		for side, key := range keys {
-			if types[side] != common {
-				key = expr.New(expr.TryCast, string(common), key)
+			if types[side].Plain() != common.Plain() {
+				key = expr.New(expr.TryCast, string(common.Plain()), key)
 			}
-			j.keys[side] = append(j.keys[side], key)
+			j.keys[side] = append(j.keys[side], fold(key, common))
 		}
 		j.equalities = append(j.equalities, term.Name)
 	}
@@ -229,9 +229,9 @@ func (a *analysis) commonType(ctx context.Context, columns []duck.Column, halves
 		return nil, "", err
 	case types[left] == types[right]:
 		return types, types[left], nil
-	case types[left] == duck.Varchar && types[right].Kind() != duck.KindEnum && !types[right].Nested():
+	case parsedAs(types[left], types[right]):
 		return types, types[right], nil
-	case types[right] == duck.Varchar && types[left].Kind() != duck.KindEnum && !types[left].Nested():
+	case parsedAs(types[right], types[left]):
 		return types, types[left], nil
 	}
 	common, err := a.types(ctx, columns, expr.New(expr.Operator, expr.OpCoalesce, halves...))
@@ -241,6 +241,11 @@ func (a *analysis) commonType(ctx context.Context, columns []duck.Column, halves
 		return nil, "", err
 	}
 	return types, common[0], nil
+}
+
+// parsedAs reports whether the first type is text that is read as the other when the two are compared.
+func parsedAs(text, other duck.Type) bool {
+	return text.Plain() == duck.Varchar && other.Plain() != duck.Varchar && other.Kind() != duck.KindEnum && !other.Nested()
 }
 
 func (j *join) identity() string { return fmt.Sprint(j.sql, j.condition, j.strategy, j.partitions) }

@@ -23,10 +23,13 @@ type sievedKey struct {
 	value *expr.Expr
 }
 
+// keys leaves out those that could fail on rows which DuckDB has yet to drop.
 func (v sieve) keys() []sievedKey {
 	var keys []sievedKey
 	for i, value := range v.plan.keys[1-v.small] {
-		keys = append(keys, sievedKey{i, value})
+		if !v.plan.sides[1-v.small].exposes(value) && !v.whole.exposes(v.plan.keys[v.small][i]) {
+			keys = append(keys, sievedKey{i, value})
+		}
 	}
 	return keys
 }

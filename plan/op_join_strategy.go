@@ -229,8 +229,8 @@ func (p *joinPlan) reduced(small int) *flow {
 	exchanges[small] = p.first(small)
 	v := sieve{p, small, p.step.readWhole(exchanges[small], p.sides[small])}
 	big := p.sifted(small, v.whole)
-	if big == p.sides[1-small] && len(p.keys[small]) > 0 {
-		big = v.apply(big, v.keys(), farSmaller)
+	if keys := v.keys(); big == p.sides[1-small] && len(keys) > 0 {
+		big = v.apply(big, keys, farSmaller)
 	}
 	exchanges[1-small] = p.exchange(1-small, big)
 	return p.shuffled(exchanges)

@@ -44,16 +44,15 @@ func itemExprs(items []expr.Item) []*expr.Expr {
 	return exprs
 }
 
-// checkComputed refuses a computed column that would not survive a shuffle: one
-// whose type cannot be stored, or text that may carry a collation.
+// checkComputed refuses a computed column that would not survive a shuffle.
 func checkComputed(e *expr.Expr, column duck.Column) error {
-	if err := checkStorable(column); err != nil && computed(e) {
-		return err
+	if column.Type.Nested() && collated(column) {
+		return nestedCollationFault(column.Name)
 	}
-	if _, text := column.Type.FindKind(duck.KindVarchar); text && carriesCollation(e) {
-		return faultf("column %q: a column cannot keep a COLLATE; collate in a comparison or at the very end of a sort key, or use lower()", column.Name)
+	if !computed(e) {
+		return nil
 	}
-	return nil
+	return checkStorable(column)
 }
 
 func checkStorable(column duck.Column) error {
@@ -65,23 +64,6 @@ func checkStorable(column duck.Column) error {
 
 func computed(e *expr.Expr) bool { return e.Kind != expr.Column }
 
-func carriesCollation(e *expr.Expr) bool {
-	if e.Kind == expr.Case {
-		// The last of each WHEN and THEN pair is a result, as is the ELSE.
-		for branch := range slices.Chunk(e.Args, 2) {
-			if carriesCollation(branch[len(branch)-1]) {
-				return true
-			}
-		}
-		return false
-	}
-	args := e.Args
-	if e.Kind == expr.Call && e.Name == "if" {
-		args = args[1:]
-	}
-	return e.Kind == expr.Collate || e.Kind != expr.Infix && !e.Compares() && slices.ContainsFunc(args, carriesCollation)
-}
-
 // project makes each column from an expression over the input.
 func (a *analysis) project(input *dataset, columns []duck.Column, exprs []*expr.Expr) *dataset {
 	return a.unrepeatable(a.derive(projection(exprs), columns, input), exprs...).extend(!volatile(exprs...))
@@ -90,7 +72,7 @@ func (a *analysis) project(input *dataset, columns []duck.Column, exprs []*expr.
 // widen adds a column for each expression that is not one already, so that it is
 // computed once and can be shuffled. It returns where each expression now is.
 func (a *analysis) widen(ctx context.Context, input *dataset, exprs []*expr.Expr) (*dataset, []int, error) {
-	types, err := a.types(ctx, input.columns, exprs...)
+	exprs, types, err := a.check(ctx, input.columns, exprs...)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -24,7 +24,7 @@ func analyzePipe(ctx context.Context, a *analysis) (*dataset, error) {
 			return nil, err
 		}
 	}
-	return a.derive(pipe{call: task.Pipe{Node: a.node.ID, Command: command, Args: a.node.Args, Columns: columns}}, columns, a.inputs[0]), nil
+	return a.derive(pipe{call: task.Pipe{Node: a.node.ID, Command: command, Args: a.node.Args, Columns: columns}}, columns, a.plain(a.inputs[0])), nil
 }
 
 // command finds an executable of the commands folder, as it is now.

@@ -19,12 +19,7 @@ func analyzeSort(ctx context.Context, a *analysis) (*dataset, error) {
 	}
 	values := make([]*expr.Expr, len(keys))
 	for i, key := range keys {
-		if values[i] = key.Args[0]; values[i].Kind == expr.Collate {
-			if _, err := a.types(ctx, input.columns, values[i]); err != nil {
-				return nil, err
-			}
-			values[i] = values[i].Args[0]
-		} else if values[i].Kind == expr.Literal {
+		if values[i] = key.Args[0]; values[i].Kind == expr.Literal {
 			return nil, textFault(a.node.By[i], nil, fmt.Errorf("a constant orders nothing; name a column, such as %s", duck.Ident(input.columns[0].Name)))
 		}
 	}
@@ -33,11 +28,7 @@ func analyzeSort(ctx context.Context, a *analysis) (*dataset, error) {
 		return nil, err
 	}
 	for i, key := range keys {
-		value := expr.Col(positions[i])
-		if key.Args[0].Kind == expr.Collate {
-			value = key.Args[0].WithArgs(value)
-		}
-		keys[i] = key.WithArgs(value)
+		keys[i] = key.WithArgs(expr.Col(positions[i]))
 	}
 	return a.firstColumns(a.derive(&sorting{keys: keys, partitions: a.node.Partitions}, keyed.columns, keyed), len(input.columns)), nil
 }
@@ -77,11 +68,11 @@ func (o *sorting) ranges(s *step, input *flow) *flow {
 }
 
 // splittable reports whether sortKey compares as the keys do. create_sort_key
-// ignores collations, and compares some types by their parts.
+// compares some types by their parts.
 func (o *sorting) splittable(columns []duck.Column) bool {
 	return !slices.ContainsFunc(o.keys, func(key *expr.Expr) bool {
 		_, found := columns[key.Columns()[0]].Type.FindKind(duck.KindInterval, duck.KindTimeTZ, duck.KindGeometry, duck.KindBit)
-		return found || key.Has(expr.Collate)
+		return found
 	})
 }
 
@@ -89,7 +80,7 @@ func (o *sorting) splittable(columns []duck.Column) bool {
 func (o *sorting) sortKey(columns []duck.Column) func(func(field) string) string {
 	return func(column func(field) string) string {
 		return sortKey(o.keys).Substitute(func(slot int) *expr.Expr {
-			return expr.New(expr.Literal, column(field{slot, columns[slot]}))
+			return fold(expr.New(expr.Literal, column(field{slot, columns[slot]})), columns[slot].Type)
 		}).String()
 	}
 }

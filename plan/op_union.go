@@ -102,32 +102,6 @@ func (a *analysis) checkFamilies(positions [][]int) error {
 	return nil
 }
 
-func clash(a, b duck.Type) bool {
-	ofA, listA := a.Element()
-	ofB, listB := b.Element()
-	if listA && listB {
-		return clash(ofA, ofB)
-	}
-	return family(a) != "" && family(b) != "" && family(a) != family(b)
-}
-
-// family names the types that convert among themselves alone. It is "" for those,
-// such as text, that may convert to any.
-func family(t duck.Type) string {
-	_, list := t.Element()
-	switch {
-	case list:
-		return "list"
-	case t.Kind() == duck.KindStruct:
-		return "struct"
-	case t.Numeric() || t.Kind() == duck.KindBoolean:
-		return "number"
-	case t.Timestamp() || t.Kind() == duck.KindDate:
-		return "date"
-	}
-	return ""
-}
-
 func convert(e *expr.Expr, from, to duck.Type) *expr.Expr {
 	if from == to {
 		return e

@@ -22,7 +22,7 @@ func analyzeWindow(ctx context.Context, a *analysis) (*dataset, error) {
 	if len(calls) == 0 {
 		return nil, faultf("no column has OVER (…); use a map for columns that need no window")
 	}
-	types, err := a.types(ctx, input.columns, calls...)
+	types, err := a.callTypes(ctx, input.columns, calls)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +78,7 @@ type windowGroup struct {
 // groupWindows makes the calls' PARTITION BY keys into columns, and groups the
 // calls by them. Fewer keys come first, since their shuffle may serve the others.
 func (a *analysis) groupWindows(ctx context.Context, input *dataset, calls []*expr.Expr) (*dataset, []*windowGroup, error) {
-	// Equal values under a collation hash apart, so such a key takes no part in the shuffle.
-	clauses := slices.DeleteFunc(distinctParts(calls, expr.Partition), func(clause *expr.Expr) bool { return clause.Has(expr.Collate) })
+	clauses := distinctParts(calls, expr.Partition)
 	values := make([]*expr.Expr, len(clauses))
 	for i, clause := range clauses {
 		values[i] = clause.Args[0]
@@ -96,9 +95,6 @@ func (a *analysis) groupWindows(ctx context.Context, input *dataset, calls []*ex
 				return nil
 			}
 			key := slices.IndexFunc(clauses, func(clause *expr.Expr) bool { return clause.String() == part.String() })
-			if key < 0 {
-				return part
-			}
 			keys = keys.with(positions[key])
 			return part.WithArgs(expr.Col(positions[key]))
 		})
@@ -124,8 +120,8 @@ func (w *window) identity() string { return fmt.Sprint(w.partitions, expr.List(w
 // source knows only the keys, since a filter on another column would change the windows.
 func (w *window) source(column int) (int, bool) { return column, w.keys.has(column) }
 
-func (w *window) push(_ *dataset, predicates []predicate) ([][]predicate, []predicate) {
-	return columnMap(w.source).push(predicates)
+func (w *window) push(d *dataset, predicates []predicate) ([][]predicate, []predicate) {
+	return columnMap(w.source).uncollated(d.columns).push(predicates)
 }
 
 // pick returns the wanted columns that are copies, and the calls that make the others.

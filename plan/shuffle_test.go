@@ -21,7 +21,7 @@ func TestALargeShuffleKeepsExtremeValues(t *testing.T) {
 		"TINYINT": "-128, 127", "INTEGER": "-2147483648, 2147483647", "BIGINT": "-9223372036854775808, 9223372036854775807",
 		"UINTEGER": "4294967295, 2147483648", "UBIGINT": "18446744073709551615, 9223372036854775808",
 		"DECIMAL(18,2)": "-9999999999999999.99, 9999999999999999.99", "DECIMAL(38,0)": "-99999999999999999999999999999999999999, 1",
-		"DOUBLE": "-0.0, nan, 0.0, -inf, 5e-324", "FLOAT": "0.0, -0.0, nan", "VARCHAR": "é, , " + strings.Repeat("x", 40), "BLOB": `\x00, , \xFF`,
+		"VARCHAR": "é, , " + strings.Repeat("x", 40), "BLOB": `\x00, , \xFF`,
 	} {
 		extreme := fmt.Sprintf("string_split('%s', ', ')[1 + CAST(hash(id) %% 7 AS INTEGER)]", values)
 		add(fmt.Sprintf("CAST(%s AS %s)", extreme, typ))
@@ -40,4 +40,21 @@ func TestALargeShuffleKeepsExtremeValues(t *testing.T) {
 			`{"id": "sums", "op": "aggregate", "input": "moved", "aggregates": [`+strings.Join(sums, ", ")+`]}`))[0]
 	}
 	require.Equal(t, sum(`"op": "coalesce", "partitions": 1`), sum(`"op": "repartition", "partitions": 2`), columns)
+}
+
+func TestZerosAndNaNsKeepTheirSigns(t *testing.T) {
+	t.Parallel()
+	a := newApplication(t)
+	const values = `{"id": "ids", "op": "range", "end": 260000, "partitions": 1}, {"id": "m", "op": "map", "input": "ids", "columns": [
+		"'text' AS s", "['0.0', '-0.0', 'nan', '-nan'][1 + id % 4]::DOUBLE AS d", "[-d::FLOAT] AS f", "['0.0', '-0.0'][1 + id % 2]::DOUBLE AS z"]}`
+	signs := func(between string) []string {
+		return a.rows(t, job(values, `{"id": "moved", "input": "m", `+between+`}`, `{"id": "n", "op": "aggregate", "input": "moved",
+			"aggregates": ["max(s) AS s", "count_if(signbit(d)) AS d", "count_if(signbit(f[1])) AS f", "count_if(signbit(z)) AS z", "count(DISTINCT d) AS n"]}`))
+	}
+	for _, between := range []string{`"op": "repartition", "partitions": 2`, `"op": "sort", "by": ["s"]`, `"op": "coalesce", "partitions": 1, "cache": true`} {
+		require.Equal(t, []string{`{"s":"text","d":130000,"f":130000,"z":130000,"n":2}`}, signs(between), between)
+	}
+	require.Len(t, a.rows(t, job(values, `{"id": "g", "op": "aggregate", "input": "m", "by": ["d"], "aggregates": ["median(z) AS n"], "partitions": 16}`)), 2)
+	require.Equal(t, []string{`{"z":0.0}`, `{"z":-0.0}`}, a.rows(t, job(`{"id": "ids", "op": "range", "end": 2}`,
+		`{"id": "m", "op": "map", "input": "ids", "columns": ["['0.0', '-0.0'][1 + id]::DOUBLE AS z"]}`)))
 }

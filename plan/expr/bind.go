@@ -68,13 +68,17 @@ func (b *binder) bind(n *node) *Expr {
 	case "CAST":
 		return b.cast(n)
 	case "COLLATE":
-		return New(Collate, strings.ReplaceAll(duck.Ident(n.Collation), ".", `"."`), b.bind(n.Child))
+		return New(Collate, strings.ReplaceAll(duck.Ident(strings.ToLower(n.Collation)), ".", `"."`), b.bind(n.Child))
 	case "CASE":
 		var args []*Expr
 		for _, check := range n.Checks {
 			args = append(args, b.all(check.When, check.Then)...)
 		}
 		return New(Case, "", append(args, b.bind(n.Else))...)
+	case "SUBQUERY":
+		if list := n.quantifiedList(); list != nil && comparisons[n.Comparison] != "" {
+			return quantify(comparisons[n.Comparison], b.bind(n.Child), b.bind(list))
+		}
 	case "LAMBDA":
 		if n.SyntaxType == "SINGLE_ARROW" {
 			return b.arrow(b.bind(n.LHS), n.Expr)
@@ -87,7 +91,7 @@ func (b *binder) bind(n *node) *Expr {
 func describeClass(class string) string {
 	switch class {
 	case "SUBQUERY":
-		return "a subquery (use a join node; for a list, use IN or list_contains)"
+		return "a subquery (use a join node; for a list, use IN or ANY(list))"
 	case "STAR":
 		return "* or COLUMNS(…)"
 	}

@@ -65,8 +65,8 @@ type Expr struct {
 	IgnoreNulls bool
 	// Random marks a call whose value differs from one evaluation to the next.
 	Random bool
-	// Converts marks a comparison that first reads a row's text as another type, which can fail.
-	Converts bool
+	// Converts is the risk in bringing its arguments to one type, or its value to BOOLEAN.
+	Converts Risk
 }
 
 // Col is a reference to the input's i-th column.
@@ -160,7 +160,9 @@ func (e *Expr) Substitute(column func(index int) *Expr) *Expr {
 		if part.Kind != Column {
 			return nil
 		}
-		return column(part.Index)
+		replacement := *column(part.Index)
+		replacement.Converts = max(replacement.Converts, part.Converts)
+		return &replacement
 	})
 }
 

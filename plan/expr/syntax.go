@@ -130,6 +130,12 @@ type node struct {
 	Collation  string `json:"collation"`
 	SyntaxType string `json:"syntax_type"`
 
+	Comparison string `json:"comparison_type"`
+	Subquery   struct {
+		Node selectNode `json:"node"`
+	} `json:"subquery"`
+	Location uint64 `json:"query_location"`
+
 	Qualified struct {
 		Path []string `json:"path"`
 	} `json:"qualified_name"`

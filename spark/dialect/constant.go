@@ -11,10 +11,11 @@ import (
 )
 
 // constant reports whether an expression is a value that is the same for every
-// row. DuckDB works those out, so any function may be used in one.
+// row. DuckDB works those out, so any function may be used in one. A collation
+// would be lost that way.
 func constant(e *expr.Expr) bool {
 	return e.Kind < expr.Lambda && !e.Any(func(part *expr.Expr) bool {
-		return part.Kind == expr.Column || part.Kind == expr.Aggregate || part.Kind == expr.Window || part.Random
+		return part.Kind == expr.Column || part.Kind == expr.Aggregate || part.Kind == expr.Window || part.Kind == expr.Collate || part.Random
 	})
 }
 

@@ -207,6 +207,8 @@ func (s *Scope) computed(e *expr.Expr) string {
 		return s.choice(e)
 	case expr.Call, expr.Infix, expr.Operator, expr.Aggregate, expr.Window:
 		return s.apply(e)
+	case expr.Collate:
+		return s.fail(e, Refuse("Spark's collations order text in other ways; use lower() for a key that ignores case"))
 	default:
 		return s.fail(e, Refuse("it has no equal there"))
 	}
