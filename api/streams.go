@@ -12,6 +12,7 @@ import (
 // @Summary		Start a stream
 // @Description	The job has "every", exactly one read with "watch", and an append save. Each interval, the files that are new run as one job.
 // @Description	If the application has a stream with the same body, that one is returned, and resumed if it was not running.
+// @Description	A stream with the name and the paths of one of an ended application goes on from the files that it processed.
 // @Tags			streams
 // @Accept			json
 // @Produce		json

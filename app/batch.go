@@ -1,12 +1,17 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 
+	"example.com/kindling/duck"
 	"example.com/kindling/event"
+	"example.com/kindling/lineage"
 	"example.com/kindling/plan"
 	"example.com/kindling/source"
 )
@@ -39,7 +44,28 @@ func (st *stream) planBatch(ctx context.Context, files []event.StreamFile) (*job
 	if err == nil {
 		j.plan, err = st.app.planInTurn(ctx, func() (*plan.Plan, error) { return st.planner.Plan(ctx, j.request, st.files(files)) })
 	}
+	if _, refused := errors.AsType[*lineage.Error](err); refused && st.untyped() && st.lackRows(ctx, files) {
+		err = errNoRowsYet
+	}
 	return j, err
+}
+
+// errNoRowsYet is how a job fails to plan over files that have no row to take types
+// from. They wait for a batch that has some.
+var errNoRowsYet = errors.New("the stream has had no rows yet")
+
+// untyped reports whether the next batch with rows decides the stream's columns.
+func (st *stream) untyped() bool { return len(st.inferred) == 0 && len(st.spec.Watched().Schema) == 0 }
+
+func (st *stream) lackRows(ctx context.Context, files []event.StreamFile) bool {
+	read := st.spec.Watched()
+	spec := source.Spec{Paths: st.watched, Format: read.Format, Options: *cmp.Or(read.Options, &lineage.Options{}), Batch: new(st.files(files))}
+	opened, err := st.app.service.sources.Open(ctx, spec)
+	if err != nil { // Files such as an empty JSON array name no column, and can be read with any.
+		spec.Schema = []duck.Column{{Name: "any", Type: duck.Varchar}}
+		opened, err = st.app.service.sources.Open(ctx, spec)
+	}
+	return err == nil && opened.Rows == 0 && !slices.ContainsFunc(opened.Files, func(f source.File) bool { return f.Skipped > 0 })
 }
 
 // submitBatch completes the event, and records and starts its job.
@@ -53,7 +79,7 @@ func (st *stream) submitBatch(ctx context.Context, accepted *event.BatchAccepted
 			return err
 		}
 		accepted.JobID, accepted.Rows, accepted.Planning = j.ID, j.plan.Watched.Rows, time.Since(j.request.Now).Milliseconds()
-		if len(st.inferred) == 0 && len(st.spec.Watched().Schema) == 0 && accepted.Rows > 0 {
+		if st.untyped() && accepted.Rows > 0 {
 			accepted.Columns = j.plan.Watched.FileColumns()
 		}
 		j.batch = &batch{stream: st, accepted: accepted}

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"errors"
-	"path"
 	"path/filepath"
 	"time"
 
@@ -39,12 +38,10 @@ type stream struct {
 
 // streamJob is what a stream's batches run.
 type streamJob struct {
+	identity
 	body    string
 	spec    lineage.Job
 	planner *plan.Stream
-	// watched and output are its paths, with the parameters filled in.
-	watched []string
-	output  string
 }
 
 // streamRun lasts from a stream's start or resumption until it is stopped or resumed.
@@ -58,30 +55,25 @@ type streamRun struct {
 }
 
 // bind binds a stream's job to the application's nodes as they are now.
-func (a *application) bind(spec lineage.Job, body string) (*streamJob, error) {
-	output, err := spec.ExpandPath(spec.Action.Path)
-	if err != nil {
+func (a *application) bind(body string) (job *streamJob, err error) {
+	job = &streamJob{body: body}
+	if job.spec, err = lineage.Decode([]byte(body)); err != nil {
 		return nil, err
 	}
-	job := &streamJob{body: body, spec: spec, output: path.Clean(output)}
-	for _, given := range spec.Watched().Path {
-		expanded, err := spec.ExpandPath(given)
-		if err != nil {
-			return nil, job.blameRead(err)
-		}
-		if save.Within(path.Clean(expanded), job.output) {
-			return nil, job.blameRead(lineage.Errorf("", "path %q is in the folder that the stream saves to", expanded))
-		}
-		job.watched = append(job.watched, expanded)
+	if !job.spec.IsStream() {
+		return nil, lineage.Errorf("", `a stream needs "every", such as "5s", and a read with "watch": true`)
 	}
-	job.planner, err = a.session.Bind(spec)
+	if job.identity, err = identify(job.spec); err != nil {
+		return nil, err
+	}
+	job.planner, err = a.session.Bind(job.spec)
 	return job, err
 }
 
 // blameRead puts the watched node's id on a fault in its paths.
-func (job *streamJob) blameRead(err error) error {
+func blameRead(spec lineage.Job, err error) error {
 	if fault, ok := errors.AsType[*lineage.Error](err); ok {
-		return lineage.Errorf(job.spec.Watched().ID, "%s", fault.Message)
+		return lineage.Errorf(spec.Watched().ID, "%s", fault.Message)
 	}
 	return err
 }
@@ -99,7 +91,7 @@ func (st *stream) folder(trigger lineage.Trigger) *watch.Folder {
 					files = append(files, watch.File{Path: file.Path, Size: file.Size, ModTime: file.ModTime})
 				}
 			}
-			return files, st.blameRead(err)
+			return files, blameRead(st.spec, err)
 		},
 		Processed: func(ctx context.Context, paths []string) ([]watch.File, error) {
 			return s.store.ProcessedFiles(ctx, st.app.id, st.id, paths)
@@ -235,6 +227,9 @@ func (w *watcher) drain(ctx context.Context, due time.Time) error {
 			StreamID: w.id, Files: files, Backlog: w.folder.Backlog(), Began: began.UnixMilli(),
 			Delay: began.Sub(due).Milliseconds(), Gap: began.Sub(w.previous).Milliseconds(), Listing: time.Since(began).Milliseconds(),
 		})
+		if errors.Is(err, errNoRowsYet) {
+			continue
+		}
 		if err == nil {
 			err = w.awaitBatch(ctx, j)
 		}

@@ -1,16 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"example.com/kindling/event"
-	"example.com/kindling/lineage"
-	"example.com/kindling/plan"
-	"example.com/kindling/save"
 )
 
 // maxStreams bounds the streams of one application, stopped ones included.
@@ -18,6 +15,7 @@ const maxStreams = 100
 
 // StartStream durably starts a stream and returns its id. If the application has one
 // with the same body, that one goes on instead: a twin would append every row again.
+// For the same reason, one that an ended application had is taken over.
 func (s *Service) StartStream(ctx context.Context, app string, body []byte) (id string, err error) {
 	err = s.controlStreams(ctx, app, func(ctx context.Context, a *application) error {
 		st := &stream{app: a, id: uuid.NewString()}
@@ -29,8 +27,9 @@ func (s *Service) StartStream(ctx context.Context, app string, body []byte) (id 
 		if st.streamJob == nil && len(a.streams) == maxStreams {
 			return refuse(ErrConflict, "application %s has reached the limit of %d streams", app, maxStreams)
 		}
+		err := st.resume(ctx, body)
 		id = st.id
-		return st.resume(ctx, body)
+		return err
 	})
 	return id, err
 }
@@ -89,47 +88,68 @@ func (st *stream) resume(ctx context.Context, body []byte) error {
 		}
 		return nil
 	}
-	job := st.streamJob
-	if len(body) > 0 || job == nil {
-		err := a.checkRoom()
+	var events []event.Event
+	if len(body) > 0 || st.streamJob == nil {
+		defined, err := st.define(ctx, string(body))
 		if err != nil {
 			return err
 		}
-		if job, _, err = st.check(ctx, body); err != nil {
-			return err
-		}
-		if err := st.checkNoTwin(job); err != nil {
-			return err
-		}
-	}
-	if last != nil {
-		last.cancel(errResumed)
-		// Giving up here would leave a failed stream without its hold on the application.
-		if err := a.service.await(context.WithoutCancel(ctx), last.done); err != nil {
-			return err
-		}
-	}
-	var events []event.Event
-	if job != st.streamJob {
-		st.adopt(job)
-		events = append(events, &event.StreamDefined{StreamID: st.id, Body: job.body})
+		events = append(events, defined)
+	} else if err := st.endRun(ctx); err != nil {
+		return err
 	}
 	st.runID = uuid.NewString()
-	a.Post(append(events, &event.QueryStarted{ID: st.id, RunID: st.runID, Name: job.spec.Name, Timestamp: timestamp(time.Now())})...)
+	a.Post(append(events, &event.QueryStarted{ID: st.id, RunID: st.runID, Name: st.name, Timestamp: timestamp(time.Now())})...)
 	a.service.config.Logger.Info("stream started", "app", a.id, "stream", st.id)
-	st.launch(func(ctx context.Context) error { return st.work(ctx, nil) })
+	st.launch(func(ctx context.Context) error {
+		if err := a.service.record.Sync(ctx); err != nil { // which completes a record that it took over
+			return err
+		}
+		return st.work(ctx, nil)
+	})
 	return nil
 }
 
-// checkNoTwin refuses a job that is another stream's in all that tells streams apart.
-func (st *stream) checkNoTwin(job *streamJob) error {
-	for _, other := range st.app.streams {
-		if other != st && other.spec.Name == job.spec.Name && other.output == job.output && slices.Equal(other.watched, job.watched) {
-			return refuse(ErrConflict, "stream %s has this name, and reads and saves the same paths, so every row would be appended again; "+
-				"resume that stream with this job, or give this one another name", other.id)
-		}
+// endRun ends the run of a stream that has failed or is stopping, if it has had one.
+func (st *stream) endRun(ctx context.Context) error {
+	if st.run == nil {
+		return nil
 	}
-	return nil
+	st.run.cancel(errResumed)
+	// Giving up here would leave a failed stream without its hold on the application.
+	return st.app.service.await(context.WithoutCancel(ctx), st.run.done)
+}
+
+// define gives a stream that is not working a job, and returns the event that says so.
+// After an error, the stream is as it was.
+func (st *stream) define(ctx context.Context, body string) (*event.StreamDefined, error) {
+	a, s := st.app, st.app.service
+	job, err := a.bind(body)
+	if err = cmp.Or(err, a.checkRoom()); err != nil {
+		return nil, err
+	}
+	if err := s.defining.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.defining.Release(1)
+	defined := &event.StreamDefined{StreamID: st.id, Body: body}
+	if st.streamJob == nil || !st.equals(job.identity) {
+		err = s.checkNoTwin(job.identity)
+	}
+	if err == nil && st.streamJob == nil {
+		err = st.takeOver(ctx, job, defined)
+	}
+	if err == nil {
+		_, err = st.rehearse(ctx, job)
+	}
+	if err == nil {
+		err = st.endRun(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	st.adopt(job)
+	return defined, nil
 }
 
 func (r *streamRun) working() bool {
@@ -151,58 +171,4 @@ func (st *stream) adopt(job *streamJob) {
 	st.app.mu.Lock()
 	defer st.app.mu.Unlock()
 	st.app.streams[st.id] = st
-}
-
-// check binds a job for the stream and plans a batch of it, changing nothing. The plan
-// is nil if there is neither a schema nor a file yet to take the columns from.
-func (st *stream) check(ctx context.Context, body []byte) (*streamJob, *plan.Plan, error) {
-	spec, err := lineage.Decode(body)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !spec.IsStream() {
-		return nil, nil, lineage.Errorf("", `a stream needs "every", such as "5s", and a read with "watch": true`)
-	}
-	trial := &stream{app: st.app, id: st.id, progress: st.progress}
-	if trial.streamJob, err = st.app.bind(spec, string(body)); err != nil {
-		return nil, nil, err
-	}
-	planned, err := trial.rehearse(ctx)
-	return trial.streamJob, planned, err
-}
-
-func (st *stream) rehearse(ctx context.Context) (*plan.Plan, error) {
-	folder := st.folder(lineage.Trigger{MaxFiles: st.spec.Trigger().MaxFiles})
-	if _, err := folder.Look(ctx); err != nil {
-		return nil, err
-	}
-	var files []event.StreamFile
-	if len(st.spec.Watched().Schema) == 0 && len(st.inferred) == 0 {
-		var err error
-		if files, err = folder.Next(); err != nil {
-			return nil, err
-		}
-		if len(files) == 0 {
-			_, err := save.Prepare(lineage.Action{Path: st.output}, save.Columns()) // for the path's sake
-			return nil, err
-		}
-	}
-	j, err := st.planBatch(ctx, files)
-	if err != nil {
-		return nil, err
-	}
-	defer j.release()
-	if err := j.reserve(); err != nil && !passes(err) {
-		return nil, err
-	}
-	return j.plan, nil
-}
-
-// explainStream plans a batch of a stream that is not started.
-func (a *application) explainStream(ctx context.Context, body []byte) (*plan.Plan, error) {
-	job, planned, err := (&stream{app: a}).check(ctx, body)
-	if err == nil && planned == nil {
-		err = job.blameRead(lineage.Errorf("", `there is no file yet to take the columns from; give a "schema"`))
-	}
-	return planned, err
 }

@@ -5,7 +5,6 @@ import (
 
 	"example.com/kindling/duck"
 	"example.com/kindling/event"
-	"example.com/kindling/lineage"
 )
 
 // pastStream is a stream as its application's log leaves it.
@@ -38,7 +37,7 @@ func (streams pastStreams) apply(record event.Record) {
 	switch e := record.Event.(type) {
 	case *event.StreamDefined:
 		if streams[e.StreamID] == nil {
-			streams[e.StreamID] = &pastStream{}
+			streams[e.StreamID] = &pastStream{progress: progress{inferred: e.Columns}}
 		}
 	case *event.QueryStarted:
 		streams[e.ID].runID, streams[e.ID].end = e.RunID, nil
@@ -74,11 +73,7 @@ func (a *application) restoreStreams(p *past) {
 }
 
 func (st *stream) replay(defined *event.StreamDefined) error {
-	spec, err := lineage.Decode([]byte(defined.Body))
-	var job *streamJob
-	if err == nil {
-		job, err = st.app.bind(spec, defined.Body)
-	}
+	job, err := st.app.bind(defined.Body)
 	if err != nil {
 		return fail(codeInternal, "after the server restarted, stream %s could not be planned again: %v", st.id, err)
 	}

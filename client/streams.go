@@ -51,6 +51,8 @@ type Stream struct {
 	NumFiles      int64     `json:"numFiles"`
 	NumInputRows  int64     `json:"numInputRows"`
 	NumOutputRows int64     `json:"numOutputRows"`
+	// NumSkippedRows counts the bad rows that reads with onBadRow "skip" left out.
+	NumSkippedRows int64 `json:"numSkippedRows"`
 	// NumChangedFiles counts the changes to files after they were processed, which were not read.
 	NumChangedFiles int64  `json:"numChangedFiles"`
 	LastChangedFile string `json:"lastChangedFile,omitempty"`
@@ -74,11 +76,13 @@ type Batch struct {
 	Backlog            int64   `json:"backlog"`
 	NumInputRows       int64   `json:"numInputRows"`
 	NumOutputRows      int64   `json:"numOutputRows"`
+	NumSkippedRows     int64   `json:"numSkippedRows"`
 	InputRowsPerSecond float64 `json:"inputRowsPerSecond"`
 }
 
 // StartStream starts the request as a stream of an application. A repeat gives the
-// same stream, and resumes it if it is not running.
+// same stream, and resumes it if it is not running. A stream that an ended application
+// had goes on from the files that it has not processed.
 func (c *Client) StartStream(ctx context.Context, app string, request Request) (Stream, error) {
 	return c.postStream(ctx, appPath(app)+"/streams", request)
 }

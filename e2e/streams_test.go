@@ -79,6 +79,10 @@ func TestStreams(t *testing.T) {
 		"stopping":           streamStopping,
 		"a shared output":    streamSharedOutput,
 		"the SDK":            streamSDK,
+		"succession":         streamSuccession,
+		"no rows at first":   streamFirstFilesWithoutRows,
+		"skipped rows":       streamSkippedRows,
+		"a renamed file":     streamRenamedFile,
 	})
 }
 

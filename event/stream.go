@@ -141,6 +141,10 @@ type StreamDefined struct {
 	StreamID string `json:"Stream ID"`
 	// Body is the job as it was submitted.
 	Body string `json:"Body"`
+	// ContinuedFrom is the ended application whose stream with this id it goes on with,
+	// from the files that were processed and the Columns that were inferred there.
+	ContinuedFrom string        `json:"Continued From,omitempty"`
+	Columns       []duck.Column `json:"Columns,omitempty"`
 }
 
 // Kind implements Event.
@@ -154,6 +158,8 @@ type StreamFile struct {
 	Path    string `json:"Path"` // relative to the data folder
 	Size    int64  `json:"Size"`
 	ModTime int64  `json:"Modification Time"` // Unix nanoseconds
+	// Origin, if a batch's file has one, is how it is known under another path.
+	Origin string `json:"Origin,omitempty" db:"-"`
 }
 
 // BatchAccepted makes a job a batch of a stream. It is committed together with the

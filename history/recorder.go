@@ -88,6 +88,11 @@ func (r *Recorder) Unfinished(ctx context.Context) ([]store.Application, error) 
 	return r.server.Unfinished(ctx)
 }
 
+// EndedStreams is store.Server.EndedStreams.
+func (r *Recorder) EndedStreams(ctx context.Context) ([]store.EventRef, error) {
+	return r.server.EndedStreams(ctx)
+}
+
 // Replay gives take each event of an application, decoded and in order.
 func (r *Recorder) Replay(ctx context.Context, app store.Application, take func(event.Record)) error {
 	for page, err := range decodeAhead(r.archive.store.Events(ctx, app.Key(), 0, app.LastEvent)) {

@@ -8,7 +8,7 @@ import (
 
 // What each thing adds to a session's memory, besides its texts.
 const (
-	nodeBytes   = 1 << 10
+	nodeBytes   = 2 << 10
 	columnBytes = 64
 	rowBytes    = 48
 	cellBytes   = 16

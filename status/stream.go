@@ -35,6 +35,8 @@ type StreamData struct {
 	NumFiles      int64 `json:"numFiles"`
 	NumInputRows  int64 `json:"numInputRows"`
 	NumOutputRows int64 `json:"numOutputRows"`
+	// NumSkippedRows counts the bad rows that reads with onBadRow "skip" left out.
+	NumSkippedRows int64 `json:"numSkippedRows"`
 	// NumChangedFiles counts the changes to files after they were processed, which were not read.
 	NumChangedFiles int64  `json:"numChangedFiles"`
 	LastChangedFile string `json:"lastChangedFile,omitempty"`
@@ -61,6 +63,7 @@ type BatchData struct {
 	Backlog                int64   `json:"backlog"`
 	NumInputRows           int64   `json:"numInputRows"`
 	NumOutputRows          int64   `json:"numOutputRows"`
+	NumSkippedRows         int64   `json:"numSkippedRows"`
 	InputRowsPerSecond     float64 `json:"inputRowsPerSecond"`
 	ProcessedRowsPerSecond float64 `json:"processedRowsPerSecond"`
 } // @name Batch
@@ -138,6 +141,12 @@ func (s *state) onQueryProgress(p event.Progress) {
 	}
 	d, b := &st.Data, batchOf(p)
 	b.StartTime, b.JobIDs, d.PendingJobIDs = s.tickAt(p.Timestamp), listOf(d.PendingJobIDs), nil
+	for _, id := range b.JobIDs {
+		if j := s.Jobs[id]; j != nil {
+			b.NumSkippedRows += j.Data.SkippedRows // only the one that succeeded has any
+		}
+	}
+	d.NumSkippedRows += b.NumSkippedRows
 	d.NumBatches++
 	d.NumFiles += b.NumFiles
 	d.NumInputRows += b.NumInputRows

@@ -18,8 +18,19 @@ func queueStreamFiles(batch *pgx.Batch, app string, e event.Event) {
 	var stream string
 	var files []event.StreamFile
 	switch e := e.(type) {
+	case *event.StreamDefined:
+		if e.ContinuedFrom != "" { // A hash does not tell its stream, so those of any others come along.
+			batch.Queue(`INSERT INTO kindling_stream_files SELECT $1, file_hash, size, mod_time FROM kindling_stream_files WHERE app = $2
+				ON CONFLICT DO NOTHING`, app, e.ContinuedFrom)
+		}
+		return
 	case *event.BatchCommitted:
-		stream, files = e.StreamID, e.Files
+		stream, files = e.StreamID, slices.Clip(e.Files)
+		for _, file := range e.Files {
+			if file.Path = file.Origin; file.Path != "" {
+				files = append(files, file)
+			}
+		}
 	case *event.FilesChanged:
 		stream, files = e.StreamID, e.Files
 	default:
@@ -33,7 +44,20 @@ func queueStreamFiles(batch *pgx.Batch, app string, e event.Event) {
 		ON CONFLICT (app, file_hash) DO UPDATE SET size = excluded.size, mod_time = excluded.mod_time`, app, hashes, sizes, times)
 }
 
-// ProcessedFiles returns those of the paths that a stream has processed, each as it
+// EventRef names an event.
+type EventRef struct {
+	App string
+	ID  int64
+}
+
+// EndedStreams lists the StreamDefined events of the server's ended applications, the latest first.
+func (s *Server) EndedStreams(ctx context.Context) ([]EventRef, error) {
+	return collect(ctx, s.pool, pgx.RowToStructByPos[EventRef], `
+		SELECT app, e.id FROM kindling_events e JOIN kindling_applications a USING (app)
+		WHERE kind = 'kindling.v1.StreamDefined' AND server = $1 AND ended_at IS NOT NULL ORDER BY ended_at DESC, e.id DESC`, s.id)
+}
+
+// ProcessedFiles returns those of the paths or origins that a stream has processed, each as it
 // was last seen.
 func (s *Store) ProcessedFiles(ctx context.Context, app, stream string, paths []string) (files []event.StreamFile, err error) {
 	for chunk := range slices.Chunk(paths, pathsPerQuery) {

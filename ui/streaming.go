@@ -129,6 +129,9 @@ func (a *Application) streamRow(s status.StreamData) streamRow {
 }
 
 func rate(rowsPerSecond float64) string {
+	if rowsPerSecond > 0 && rowsPerSecond < 0.01 {
+		return "< 0.01 rows/s"
+	}
 	if rowsPerSecond < 100 {
 		return humanize.FtoaWithDigits(rowsPerSecond, 2) + " rows/s"
 	}

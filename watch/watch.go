@@ -1,15 +1,17 @@
 // Package watch decides which files of a watched folder a stream takes next.
 //
-// A file is known by its path, and is taken once. It is ready when it has bytes, has
-// not changed between two listings that lie the settling time apart, and is not open
-// for writing. A Folder remembers only what its last listing showed.
+// A path is taken once, and so is a file that is renamed afterwards. A file is ready
+// when it has bytes, has not changed between two listings that lie the settling time
+// apart, and is not open for writing. A Folder remembers only what its last listing showed.
 package watch
 
 import (
 	"cmp"
 	"context"
+	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -35,6 +37,7 @@ type Config struct {
 	// List returns the files that are there now.
 	List func(context.Context) ([]File, error)
 	// Processed returns those of the paths that are on record, each as it is recorded.
+	// The Origin of a processed file is on record as a path too.
 	Processed func(ctx context.Context, paths []string) ([]File, error)
 }
 
@@ -53,6 +56,8 @@ type sighting struct {
 	since time.Time
 	// recorded is the zero File until it has been processed.
 	recorded File
+	// renamed says that it was processed, as it is now, under another path.
+	renamed bool
 }
 
 // New returns a Folder that has seen nothing yet.
@@ -68,18 +73,38 @@ func (f *Folder) Look(ctx context.Context) (changed []File, err error) {
 	f.ready, f.settling = nil, false
 	for _, s := range f.seen {
 		switch {
-		case s.File == s.recorded || s.Size == 0:
+		case s.File == s.recorded || s.Size == 0 || s.renamed:
 		case f.config.Settle > 0 && began.Sub(s.since) < f.config.Settle:
 			f.settling = true
 		case s.recorded == File{}:
 			f.ready = append(f.ready, s.File)
 		default:
-			changed, s.recorded = append(changed, s.File), s.File
+			changed = append(changed, s.File)
 		}
 	}
+	if err := f.passOverRenamed(ctx); err != nil {
+		return nil, err
+	}
+	f.Done(changed)
 	slices.SortFunc(f.ready, byAge)
 	slices.SortFunc(changed, byAge)
 	return changed, nil
+}
+
+// passOverRenamed gives the ready files their origins, and drops those that are on record by it.
+func (f *Folder) passOverRenamed(ctx context.Context) error {
+	paths := map[string]string{}
+	for i, file := range f.ready {
+		if from := origin(filepath.Join(f.config.DataDir, file.Path), file); from != "" && paths[from] == "" {
+			f.ready[i].Origin, paths[from] = from, file.Path
+		}
+	}
+	processed, err := f.config.Processed(ctx, slices.Collect(maps.Keys(paths)))
+	for _, file := range processed {
+		f.seen[paths[file.Path]].renamed = true
+	}
+	f.ready = slices.DeleteFunc(f.ready, func(file File) bool { return f.seen[file.Path].renamed })
+	return err
 }
 
 func byAge(a, b File) int {
@@ -149,9 +174,10 @@ func unchanged(root *os.Root, file File) bool {
 	return err == nil && info.Size() == file.Size && info.ModTime().UnixNano() == file.ModTime
 }
 
-// Done notes that a batch from Next is on record as processed.
-func (f *Folder) Done(batch []File) {
-	for _, file := range batch {
-		f.seen[file.Path].recorded = file
+// Done notes that files of the last listing, such as a batch, are on record as processed.
+func (f *Folder) Done(files []File) {
+	for _, file := range files {
+		s := f.seen[file.Path]
+		s.recorded = s.File
 	}
 }

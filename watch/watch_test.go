@@ -51,7 +51,10 @@ func (p place) write(name, content string) {
 
 func (p place) keep(files []File) (names []string) {
 	for _, file := range files {
-		p.record[file.Path], names = file, append(names, file.Path)
+		names = append(names, file.Path)
+		for _, key := range []string{file.Path, file.Origin} {
+			p.record[key] = File{Path: key, Size: file.Size, ModTime: file.ModTime}
+		}
 	}
 	return names
 }
@@ -147,4 +150,27 @@ func TestEachPathIsTakenOnce(t *testing.T) {
 			require.Contains(t, taken, entry.Name())
 		}
 	})
+}
+
+func TestARenamedFileIsNotTakenAgain(t *testing.T) {
+	p := place{t, t.TempDir(), map[string]File{}}
+	f, then := p.folder(0, 10), time.Unix(1e9, 0)
+	path := func(name string) string { return filepath.Join(p.dir, name) }
+	unpack := func(name, content string) { // as archives give many files one time
+		p.write(name, content)
+		require.NoError(t, os.Chtimes(path(name), then, then))
+	}
+	unpack("a", "1")
+	if origin(path("a"), File{}) == "" {
+		t.Skip("this file system keeps no times of birth")
+	}
+	require.Equal(t, []string{"a"}, p.take(f))
+	require.NoError(t, os.Rename(path("a"), path("b")))
+	unpack("c", "2")
+	require.Equal(t, []string{"c"}, p.take(f))
+	require.Empty(t, p.take(p.folder(0, 10)))
+
+	p.write("b", "other content")
+	require.NoError(t, os.Link(path("c"), path("linked")))
+	require.ElementsMatch(t, []string{"b", "linked"}, p.take(f))
 }

@@ -17,7 +17,7 @@ const shownBatches = 10
 
 type streamCommand struct {
 	Start  streamStartCommand  `cmd:"" help:"Start a stream, print its id and leave it running."`
-	Ls     streamLsCommand     `cmd:"" help:"List an application's streams."`
+	Ls     streamLsCommand     `cmd:"" help:"List streams."`
 	Status streamStatusCommand `cmd:"" help:"Show a stream and its latest batches. Exits with 1 if it has failed."`
 	Stop   streamStopCommand   `cmd:"" help:"Stop a stream."`
 	Resume streamResumeCommand `cmd:"" help:"Go on with a stream that has failed or was stopped."`
@@ -59,14 +59,24 @@ func (s *streamStartCommand) Run(ctx context.Context, c *client.Client) error {
 }
 
 type streamLsCommand struct {
-	Application string `arg:"" help:"The application's id."`
+	Application string `arg:"" optional:"" help:"An application's id. Without it, all that are running."`
 	jsonFlag
 }
 
-func (l *streamLsCommand) Run(ctx context.Context, c *client.Client) error {
-	streams, err := c.Streams(ctx, l.Application)
-	if err != nil {
-		return err
+func (l *streamLsCommand) Run(ctx context.Context, c *client.Client) (err error) {
+	apps := []client.Application{{ID: l.Application}}
+	if l.Application == "" {
+		if apps, err = c.Applications(ctx, client.Filter{Status: "running"}); err != nil {
+			return err
+		}
+	}
+	streams := []client.Stream{}
+	for _, app := range apps {
+		own, err := c.Streams(ctx, app.ID)
+		if err != nil {
+			return err
+		}
+		streams = append(streams, own...)
 	}
 	return list(l.JSON, streams, func(s client.Stream) []string {
 		return []string{s.Ref().String(), s.Status, fmt.Sprint(s.NumBatches), fmt.Sprint(s.NumFiles), s.Name}
@@ -101,6 +111,9 @@ func printStream(s client.Stream) error {
 	printField("batches", s.NumBatches)
 	printField("files", s.NumFiles)
 	printField("rows", fmt.Sprintf("%d in, %d out", s.NumInputRows, s.NumOutputRows))
+	if s.NumSkippedRows > 0 {
+		printField("skipped", units.Plural(s.NumSkippedRows, "bad row"))
+	}
 	if s.NumChangedFiles > 0 {
 		printField("not read", fmt.Sprintf("%s to processed files, the last to %s", units.Plural(s.NumChangedFiles, "change"), s.LastChangedFile))
 	}
