@@ -63,6 +63,8 @@ func run(args []string) error {
 	if err == nil && isatty.IsTerminal(os.Stdout.Fd()) {
 		fmt.Println("\nServing. Press Ctrl-C to stop.")
 		<-ctx.Done()
+	} else if err == nil {
+		fmt.Println("\nStopping, since this is no terminal. To serve those pages, run", args[0])
 	}
 	_ = server.Process.Signal(syscall.SIGTERM) // it may have exited
 	if exit := <-exited; exit != nil {
