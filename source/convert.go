@@ -27,6 +27,11 @@ type reading struct {
 	Key string `json:"key,omitempty"`
 	// Inner are the readings of Type.Fields().
 	Inner []reading `json:"inner,omitempty"`
+
+	// For sieves, mixed says that the sample has other JSON than strings where text is read,
+	// and others are the keys of the sample's objects that a schema leaves out.
+	mixed  bool
+	others []string
 }
 
 // declared is the reading of a type whose values are spelled as DuckDB does.
@@ -95,7 +100,9 @@ func tryCast(sql string, t duck.Type) string { return fmt.Sprintf("TRY_CAST(%s A
 // convertNestedText reads JSON, which is how saves write nested values, or DuckDB's own spelling.
 func convertNestedText(sql string, to reading, depth int) conversion {
 	raw := to.Type.MapLeaves(func(duck.Type) duck.Type { return duck.Varchar })
-	parsed := fmt.Sprintf("(CASE WHEN json_valid(%[1]s) THEN TRY(%[2]s) ELSE TRY(%[3]s) END)", sql, raw.Cast("CAST("+sql+" AS JSON)"), raw.Cast(sql))
+	// The cast says whether JSON has the type's shape, but it rounds numbers.
+	fromJSON := fmt.Sprintf("CASE WHEN TRY(%s) IS NOT NULL THEN %s END", raw.Cast(duck.JSON.Cast(sql)), verbatimValue(sql, raw))
+	parsed := "(" + ifElse("json_valid("+sql+")", fromJSON, "TRY("+raw.Cast(sql)+")") + ")"
 	c := convertAt(parsed, raw, to, depth)
 	return conversion{c.value, anyOf(isBlank(sql), all(parsed+" IS NOT NULL", c.fits))}
 }

@@ -27,7 +27,7 @@ func (o *opener) inferCSV(ctx context.Context, tables []*csvTable, inFull bool) 
 				continue
 			}
 			open, gaveUp := t.openQuestions(text, round)
-			if len(open) > 0 || round == 0 {
+			if len(open) > 0 || !t.proven {
 				if err := o.challenge(ctx, t, open); err != nil {
 					return err
 				}

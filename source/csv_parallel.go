@@ -43,9 +43,9 @@ const (
 	riskOfMisreading
 )
 
-// chooseThreads makes a table Serial unless the parallel reader is sure to read it
-// right. If it is to be read in full, that read will show whether the reader fails.
-func (o *opener) chooseThreads(ctx context.Context, t *csvTable, inFull bool) error {
+// chooseThreads makes a table Serial if the parallel reader could misread it, and
+// notes the files on which that reader could fail.
+func (o *opener) chooseThreads(ctx context.Context, t *csvTable) error {
 	if t.CSV.Quote == "" {
 		return o.checkZstd(ctx, t.pieces) // as hasHiddenSeams does in passing
 	}
@@ -70,21 +70,18 @@ func (o *opener) chooseThreads(ctx context.Context, t *csvTable, inFull bool) er
 			return err
 		}
 	}
-	if t.CSV.Serial = slices.ContainsFunc(seams, func(s *seam) bool { return s.risk == riskOfMisreading }); t.CSV.Serial || inFull {
-		return nil
-	}
-	return o.tryParallel(ctx, t, seams)
-}
-
-// tryParallel has the parallel reader go through the files that it might fail on.
-func (o *opener) tryParallel(ctx context.Context, t *csvTable, seams []*seam) error {
-	var doubtful []Piece
 	for _, s := range seams {
-		if s.risk == riskOfError {
-			doubtful = append(doubtful, wholeFile(s.file))
+		if t.CSV.Serial = t.CSV.Serial || s.risk == riskOfMisreading; s.risk == riskOfError {
+			t.doubtful = slices.Compact(append(t.doubtful, wholeFile(s.file)))
 		}
 	}
-	if doubtful = slices.Compact(doubtful); len(doubtful) == 0 {
+	return nil
+}
+
+// tryParallel has the parallel reader go through the doubtful files, once.
+func (o *opener) tryParallel(ctx context.Context, t *csvTable) error {
+	doubtful := t.doubtful
+	if t.doubtful = nil; t.CSV.Serial || len(doubtful) == 0 {
 		return nil
 	}
 	_, err := o.ask(ctx, "SELECT CAST(count(*) AS VARCHAR) FROM "+o.csvReader(t.CSV, doubtful, t.Width), doubtful)

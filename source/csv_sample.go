@@ -17,8 +17,10 @@ type csvTable struct {
 	// proven says that every row has been looked at.
 	proven bool
 	rows   int64
-	// multiline says that the samples show line breaks inside quotes.
-	multiline bool
+	// doubtful are the files on which the parallel reader might fail.
+	doubtful []Piece
+	// sifted is the pattern of the last sieve, in which lines end with lineEnd.
+	sifted, lineEnd string
 }
 
 // csvColumn is one column of a csvTable.
@@ -55,10 +57,14 @@ func (o *opener) openCSV(ctx context.Context) error {
 	if err := o.sampleHeads(ctx, tables, heads, rowsPerFile(len(heads), inFull)); err != nil {
 		return err
 	}
-	if !inFull {
-		if err := o.sampleWindows(ctx, tables, heads); err != nil {
-			return err
-		}
+	if inFull {
+		err = o.siftCSV(ctx, tables)
+	} else {
+		o.allowProof()
+		err = o.sampleWindows(ctx, tables, heads)
+	}
+	if err != nil {
+		return err
 	}
 	if err := o.inferCSV(ctx, tables, inFull); err != nil {
 		return err
@@ -69,7 +75,11 @@ func (o *opener) openCSV(ctx context.Context) error {
 // chooseReaders settles each table's threads, and returns whether the files are now to be read in full.
 func (o *opener) chooseReaders(ctx context.Context, tables []*csvTable, inFull bool) (bool, error) {
 	for _, t := range tables {
-		err := o.chooseThreads(ctx, t, inFull)
+		err := o.chooseThreads(ctx, t)
+		// A full read will show whether the parallel reader fails.
+		if err == nil && !inFull {
+			err = o.tryParallel(ctx, t)
+		}
 		if err == nil && !inFull {
 			inFull, err = o.needsAudit(ctx, t)
 		}
@@ -151,7 +161,7 @@ func (o *opener) newTable(d *csvDialect) *csvTable {
 // add samples the records that have the table's width.
 func (t *csvTable) add(records []record) {
 	for _, r := range records {
-		t.multiline = t.multiline || r.lastLine > r.line
+		t.CSV.multiline = t.CSV.multiline || r.lastLine > r.line
 		if len(r.cells) < t.Width || len(filled(r.cells[t.Width:])) > 0 {
 			continue
 		}
@@ -171,8 +181,8 @@ func (o *opener) sampleWindows(ctx context.Context, tables []*csvTable, heads []
 		// A window that began inside a quoted field would make nonsense.
 		records, sound := t.CSV.records(window.text, sampleRows)
 		if slices.ContainsFunc(records, func(r record) bool { return len(r.cells) < t.Width || r.lastLine > r.line }) {
-			t.multiline = true
-		} else if sound && !t.multiline {
+			t.CSV.multiline = true
+		} else if sound && !t.CSV.multiline {
 			t.add(records)
 		}
 	}

@@ -290,3 +290,20 @@ func TestCSVCurrencies(t *testing.T) {
 		{name: "a count of days", files: csv("k,v\na,45322\n"), schema: "v DATE", failure: of("line 2", "1899-12-30")},
 	})
 }
+
+func TestDeclaredTypesNeverRound(t *testing.T) {
+	var cases []readCase
+	for _, c := range []struct{ columnType, fits, value, unfit string }{
+		{"BIGINT", "1e2", "100", "1e-400"},
+		{"TIME WITH TIME ZONE", "10:00:00.1234560+02", "10:00:00.123456+02", "10:00:00.1234567+02"},
+		{"TIME_NS", "10:00:00.123456789", "10:00:00.123456789", "10:00:00.1234567891"},
+		{"INTERVAL", "0.000001 seconds", "00:00:00.000001", "0.0000001 seconds"},
+		{"DECIMAL(20,19)[]", "[0.1234567890123456789]", "[0.1234567890123456789]", "[0.50000000000000000001]"},
+		{"BIGINT[]", "[9007199254740993.0]", "[9007199254740993]", "[1.00000000000000000001]"},
+	} {
+		cases = append(cases,
+			readCase{name: c.fits, files: files{"a.csv": "v\n" + c.fits}, schema: "v " + c.columnType, rows: of(c.value)},
+			readCase{name: c.unfit, files: files{"a.csv": "v\n" + c.unfit}, schema: "v " + c.columnType, failure: of("line 2", c.unfit)})
+	}
+	runCases(t, cases)
+}

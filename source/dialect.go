@@ -38,6 +38,8 @@ type csvDialect struct {
 
 	names []string
 	human bool
+	// multiline says that the samples show line breaks inside quotes.
+	multiline bool
 	// firstEnd is the line on which the header, or else the first row, ends.
 	firstEnd int
 }

@@ -16,15 +16,17 @@ import (
 )
 
 const (
-	// wholeRow is the column of an alarm that is about a JSON record.
-	wholeRow = -1
-	orSkip   = `set the option "onBadRow" to "skip"`
+	// These stand for the column in alarms about a JSON record.
+	wholeRow, repeatedKey = -1, -2
+	// shownBytes is how much of a value a message has.
+	shownBytes = 200
+	orSkip     = `set the option "onBadRow" to "skip"`
 )
 
 // alarm is SQL that fails the task in a way that Explain understands.
 func (s *Source) alarm(pieces []Piece, column int, value string) string {
-	return fmt.Sprintf("error(concat('bad value in source %s, file ', %s, ', column %d: ', left(CAST(%s AS VARCHAR), 200)))",
-		s.Digest, fileNumber(pieces), column, value)
+	return fmt.Sprintf("error(concat('bad value in source %s, file ', %s, ', column %d: ', left(CAST(%s AS VARCHAR), %d)))",
+		s.Digest, fileNumber(pieces), column, value, shownBytes)
 }
 
 var (
@@ -40,7 +42,11 @@ func (s *Source) Explain(ctx context.Context, q task.Querier, f *task.Failure) (
 	in := inspector{s, q}
 	if match := alarmMessage.FindStringSubmatch(f.Message); match != nil && match[1] == s.Digest {
 		file, column := int(number(match[2])), int(number(match[3]))
-		if file < len(s.Files) && column >= wholeRow && column < len(s.Columns) {
+		switch {
+		case file >= len(s.Files) || column >= len(s.Columns):
+		case column < 0 && s.Format == formatJSON:
+			return in.explainRecord(ctx, file, column, match[4]), true
+		case s.Layouts[s.Files[file].Layout].Fields[column] != nil:
 			return in.explainValue(ctx, file, column, match[4]), true
 		}
 	}
@@ -75,17 +81,34 @@ func (s *Source) fileIn(pattern *regexp.Regexp, message string) (int, bool) {
 	return i, i >= 0
 }
 
-func (in inspector) explainValue(ctx context.Context, file, column int, value string) string {
+// firstWhere names the place of a file's first row that meets a condition, and gives a column of
+// it. That need not be the row which raised the alarm, whose text stands in if none is found.
+func (in inspector) firstWhere(ctx context.Context, file int, condition, column, alarmed string) (where, text string) {
 	l, pieces := in.Layouts[in.Files[file].Layout], []Piece{wholeFile(file)}
-	if column == wholeRow {
-		if !strings.HasPrefix(value, "{") {
-			return fmt.Sprintf("%s: %s is not a JSON object; to leave such rows out, %s", in.find(ctx, l, pieces, "NOT "+isObject), abridge(value, 80), orSkip)
-		}
-		return fmt.Sprintf("%s: %s has a key that the sampled rows lack; name the columns that you want in a schema",
-			in.find(ctx, l, pieces, "NOT "+in.knownKeys(l)), abridge(value, 200))
+	rows, _ := in.ask(ctx, fmt.Sprintf("SELECT left(CAST(%s AS VARCHAR), %d) FROM %s WHERE %s LIMIT 1",
+		column, shownBytes, in.relation(l, need{pieces: pieces, fields: l.allFields(), record: true}), condition), pieces)
+	if len(rows) > 0 {
+		alarmed = rows[0][0]
 	}
-	c, f := in.Columns[column], l.Fields[column]
-	message := fmt.Sprintf("%s: %q does not fit column %q, which is %s", in.find(ctx, l, pieces, "NOT "+in.conversion(f).fits), abridge(value, 200), c.Name, c.Type)
+	return in.find(ctx, l, pieces, condition), abridge(alarmed, shownBytes)
+}
+
+func (in inspector) explainRecord(ctx context.Context, file, column int, record string) string {
+	l := in.Layouts[in.Files[file].Layout]
+	condition, fault := "NOT "+hasOnlyKeys("text", "$", keysOf(l.allFields())), "has a key that the sampled rows lack; name the columns that you want in a schema"
+	if column == repeatedKey {
+		condition, fault = l.repeatsKey(l.allFields()), "has a key twice, so one of its values would be lost"
+	} else if !strings.HasPrefix(record, "{") {
+		condition, fault = "NOT "+isObject, "is not a JSON object; to leave such rows out, "+orSkip
+	}
+	where, record := in.firstWhere(ctx, file, condition, "record", record)
+	return fmt.Sprintf("%s: %s %s", where, record, fault)
+}
+
+func (in inspector) explainValue(ctx context.Context, file, column int, value string) string {
+	c, f := in.Columns[column], in.Layouts[in.Files[file].Layout].Fields[column]
+	where, value := in.firstWhere(ctx, file, "NOT "+in.conversion(f).fits, rawColumn(f.Position), value)
+	message := fmt.Sprintf("%s: %q does not fit column %q, which is %s", where, value, c.Name, c.Type)
 	switch {
 	case in.Declared:
 		message += "; change its type in the schema"

@@ -26,8 +26,13 @@ type jsonStyle struct {
 	Proven bool `json:"proven,omitempty"`
 	// Regular says that most records print as they were written.
 	Regular bool `json:"regular,omitempty"`
-	// LongNumbers are handed to the parser as strings, since it would round them.
-	LongNumbers bool `json:"longNumbers,omitempty"`
+	// Direct says that read_json would change no number, but for DECIMAL's.
+	Direct bool `json:"direct,omitempty"`
+
+	// mayRound is false while the files are being searched for a longNumber, and none is found.
+	mayRound bool
+	// others are the sample's keys that a schema leaves out.
+	others []string
 }
 
 func (s *Source) jsonReader(function string, l *layout, pieces []Piece, extra ...string) string {
@@ -63,7 +68,7 @@ func (s *Source) jsonRelation(l *layout, n need) string {
 	for _, f := range n.fields {
 		members = append(members, duck.Column{Name: f.Reading.Key, Type: f.From})
 		if f.From == duck.JSON {
-			parsed = append(parsed, transform(rawColumn(f.Position), f.Reading.rawType())+" AS "+parsedColumn(f))
+			parsed = append(parsed, verbatimValue(rawColumn(f.Position), f.Reading.rawType())+" AS "+parsedColumn(f))
 		}
 	}
 	if len(members) == 0 {
@@ -72,29 +77,23 @@ func (s *Source) jsonRelation(l *layout, n need) string {
 	if !s.readsRecords(l, n) {
 		return subquery(parsed, regularFields(n.fields, s.jsonMembers(l, n, members)))
 	}
-	text := l.JSON.renamed("record")
-	if hasDecimal(n.fields) {
-		text = quoteNumbers(text, inexactDigits)
-	} else if l.JSON.LongNumbers {
-		text = quoteNumbers(text, longDigits)
-	}
-	from := subquery([]string{"*", text + " AS text"}, s.jsonRecords(l, n))
-	if l.JSON.Regular {
-		return subquery(parsed, regularMembers(l, n, structOf(members), from))
+	from := subquery([]string{"*", l.JSON.renamed("record") + " AS text"}, s.jsonRecords(l, n))
+	if l.printsRecords(n) {
+		return subquery(parsed, regularMembers(l, n, members, from))
 	}
 	list := []string{"* EXCLUDE (members)"}
 	for _, f := range n.fields {
 		list = append(list, member("members", f.Reading.Key)+" AS "+rawColumn(f.Position))
 	}
-	from = subquery([]string{"*", transform("text", structOf(members)) + " AS members"}, from)
+	from = subquery([]string{"*", verbatim("text", members) + " AS members"}, from)
 	return subquery(parsed, regularFields(n.fields, subquery(list, from)))
 }
 
 func (s *Source) readsRecords(l *layout, n need) bool { return n.record || s.needsRecords(l, n) }
 
-// needsRecords reports whether the text of records must be worked on before it is parsed.
+// needsRecords reports whether read_json would not give the fields as the files have them.
 func (s *Source) needsRecords(l *layout, n need) bool {
-	return hasDecimal(n.fields) || l.JSON.LongNumbers || len(l.JSON.Renames) > 0 || s.readsLines(l)
+	return hasDecimal(n.fields) || len(n.fields) > 0 && !l.JSON.Direct || len(l.JSON.Renames) > 0 || s.readsLines(l)
 }
 
 func hasDecimal(fields []*field) bool {
@@ -117,10 +116,6 @@ func (s *Source) jsonMembers(l *layout, n need, members []duck.Column) string {
 func parsedColumn(f *field) string { return fmt.Sprintf("p%d", f.Position) }
 
 func structOf(fields []duck.Column) duck.Type { return duck.Type(duck.KindStruct).WithFields(fields) }
-
-func transform(sql string, t duck.Type) string {
-	return "json_transform(" + sql + ", " + duck.String(jsonQuote(string(t))) + ")"
-}
 
 // container reports whether a reading's Inner are members or elements in the file.
 func (r reading) container() bool {
@@ -198,27 +193,56 @@ func hasOnlyKeys(json, path string, known []string) string {
 	return anyOf(json+" IS NULL", keys+" = "+stringList(known), fmt.Sprintf("list_has_all(%s, %s) IS NOT FALSE", stringList(known), keys))
 }
 
-// watchesKeys reports whether a scan must fail on a record that is no object or has
-// a key that the sample lacked. A job that picks out some of the columns cannot
-// miss such a key, and is spared a second parse.
+// watchesKeys reports whether a scan must fail on a key that the sample lacked. A job
+// that picks out some of the columns cannot miss such a key, and is spared another parse.
 func (s *Source) watchesKeys(l *layout, n need) bool {
-	return l.JSON != nil && !l.JSON.Proven && (s.needsRecords(l, n) || !s.Declared && 4*len(n.fields) >= 3*len(l.Fields))
+	return !l.JSON.Proven && !s.Declared && usesMost(l, n)
+}
+
+func usesMost(l *layout, n need) bool { return 4*len(n.fields) >= 3*len(l.Fields) }
+
+// recordCheck is the condition of a scan that fails on bad records which read_json is
+// not there to refuse, or would pass. It is "" if there is no need.
+func (s *Source) recordCheck(l *layout, n need) string {
+	var known string
+	switch {
+	case s.watchesKeys(l, n):
+		known = hasOnlyKeys("text", "$", keysOf(l.allFields()))
+	case !s.needsRecords(l, n):
+		return ""
+	}
+	return fmt.Sprintf("CASE WHEN NOT %s THEN %s WHEN %s THEN %s ELSE true END",
+		all(isObject, known), s.alarm(n.pieces, wholeRow, "record"), l.repeatsKey(n.fields), s.alarm(n.pieces, repeatedKey, "record"))
+}
+
+// repeatsKey is true of a record that has the key of one of the fields twice.
+func (l *layout) repeatsKey(fields []*field) string {
+	keys := keysOf(fields)
+	// Searching the text is quicker than parsing it, unless there are many keys.
+	suspect := "json_keys(text) <> " + stringList(keysOf(l.allFields()))
+	if len(keys) <= 4 && len(keys) < len(l.Fields) {
+		suspect = "false"
+		for _, key := range keys {
+			suspect += fmt.Sprintf(" OR len(string_split(text, %[1]s)) > 2", duck.String(jsonQuote(key)))
+		}
+	}
+	wanted := "list_filter(json_keys(text), lambda k: k IN " + stringList(keys) + ")"
+	return ifElse(suspect, "len("+wanted+") > list_unique("+wanted+")", "false")
+}
+
+// sampledKeys are those that inference knows of.
+func (l *layout) sampledKeys() []string { return slices.Concat(keysOf(l.allFields()), l.JSON.others) }
+
+func keysOf(fields []*field) []string {
+	keys := make([]string, len(fields))
+	for i, f := range fields {
+		keys[i] = f.Reading.Key
+	}
+	return keys
 }
 
 // MayLackColumns reports whether the columns come from a sample of JSON records.
 // A scan of them all fails on a record that has another key.
 func (s *Source) MayLackColumns() bool {
 	return !s.Declared && slices.ContainsFunc(s.Layouts, func(l *layout) bool { return l.JSON != nil && !l.JSON.Proven })
-}
-
-// knownKeys is the condition that watchesKeys is about.
-func (s *Source) knownKeys(l *layout) string {
-	if s.Declared {
-		return isObject
-	}
-	var keys []string
-	for _, f := range l.allFields() {
-		keys = append(keys, f.Reading.Key)
-	}
-	return all(isObject, hasOnlyKeys("text", "$", keys))
 }

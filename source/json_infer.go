@@ -32,10 +32,18 @@ func (o *opener) openJSON(ctx context.Context) error {
 		}
 		sample = append(sample, records...)
 	}
-	if err := o.inferJSON(ctx, sample, inFull); err != nil {
+	if inFull {
+		return o.inferJSON(ctx, sample)
+	}
+	if err := o.guessMembers(sample); err != nil {
 		return err
 	}
-	return o.countSkipped(ctx)
+	o.allowProof()
+	for _, l := range o.Layouts {
+		l.JSON.mayRound = true
+	}
+	o.finishMembers()
+	return o.findRegular(ctx, sample)
 }
 
 // groupByFraming makes the layouts, and drops the files that are only white space.
@@ -145,33 +153,55 @@ func (o *opener) sampleDocuments(ctx context.Context, l *layout, pieces []Piece,
 	return records, nil
 }
 
-// inferJSON works as inferCSV does, with whole records as the sample.
-func (o *opener) inferJSON(ctx context.Context, sample []string, inFull bool) error {
-	var last []string
-	proven := false
-	for round := 0; ; round++ {
-		root, err := o.guessMembers(sample)
-		if err != nil {
+// inferJSON works as inferCSV does on files that are read in full, with whole records as the sample.
+func (o *opener) inferJSON(ctx context.Context, sample []string) error {
+	sample, passed, err := o.siftJSON(ctx, sample)
+	if err != nil {
+		return err
+	}
+	proven := passed
+	if !passed {
+		if proven, err = o.challengeJSON(ctx, sample); err != nil {
 			return err
+		}
+	}
+	if !proven && o.SkipBadRows && !o.Declared {
+		return refusal("the records vary too much for their columns to be inferred; give a schema")
+	}
+	o.finishMembers()
+	for _, l := range o.Layouts {
+		if l.JSON.Direct = proven && !l.JSON.mayRound; passed {
+			l.passJSON()
+		} else if proven && !o.Declared {
+			l.markProven()
+		}
+	}
+	return o.countSkipped(ctx)
+}
+
+// challengeJSON guesses anew until the files have no surprises, and reports whether it came to that.
+func (o *opener) challengeJSON(ctx context.Context, sample []string) (proven bool, err error) {
+	var last []string
+	for round := 0; ; round++ {
+		if err := o.guessMembers(sample); err != nil {
+			return false, err
 		}
 		if err := o.findRegular(ctx, sample); err != nil {
-			return err
+			return false, err
 		}
-		if !inFull {
-			break
-		}
-		surprises, err := o.surprises(ctx, root)
-		if unreadable(err) && !o.SkipBadRows && len(root.members) > 0 {
-			break // the task that meets the bad record says where it is
+		surprises, err := o.surprises(ctx)
+		keyless := len(o.Layouts[0].sampledKeys()) == 0
+		if unreadable(err) && !o.SkipBadRows && !keyless {
+			return false, nil // the task that meets the bad record says where it is
 		} else if err != nil {
-			return err
+			return false, err
 		}
-		if len(root.members) == 0 && len(surprises) > 0 && slices.Equal(surprises, last) && !o.Declared {
-			return refusal("%s: %s is not a JSON object, which each row must be", o.find(ctx, o.Layouts[0], o.wholeFiles(o.Layouts[0]), "NOT "+isObject), abridge(surprises[0], 80))
+		if keyless && len(surprises) > 0 && slices.Equal(surprises, last) && !o.Declared {
+			return false, refusal("%s: %s is not a JSON object, which each row must be", o.find(ctx, o.Layouts[0], o.wholeFiles(o.Layouts[0]), "NOT "+isObject), abridge(surprises[0], 80))
 		}
 		// Records that teach nothing are left for the tasks to check.
-		if proven = len(surprises) == 0; proven || slices.Equal(surprises, last) || round == maxRounds {
-			break
+		if len(surprises) == 0 || slices.Equal(surprises, last) || round == maxRounds {
+			return len(surprises) == 0, nil
 		}
 		last = surprises
 		for _, text := range surprises {
@@ -180,33 +210,32 @@ func (o *opener) inferJSON(ctx context.Context, sample []string, inFull bool) er
 			}
 		}
 	}
-	return o.fixMembers(proven)
 }
 
-func (o *opener) fixMembers(proven bool) error {
-	if !proven && o.SkipBadRows && !o.Declared {
-		return refusal("the records vary too much for their columns to be inferred; give a schema")
-	}
+func (o *opener) finishMembers() {
 	for _, l := range o.Layouts {
-		l.JSON.Proven = proven && !o.Declared
-		l.JSON.Regular = l.JSON.Regular && !l.JSON.Proven
 		for _, f := range l.Fields {
-			if f.Reading, f.Proven = f.Reading.finished(), l.JSON.Proven; f.Proven {
-				f.From, f.Regular = f.Reading.rawType(), false
-			}
+			f.Reading = f.Reading.finished()
 		}
 	}
-	return nil
+}
+
+// markProven spares the scans of a JSON layout their checks.
+func (l *layout) markProven() {
+	l.JSON.Proven, l.JSON.Regular = true, false
+	for _, f := range l.Fields {
+		f.From, f.Proven, f.Regular = f.Reading.rawType(), true, false
+	}
 }
 
 // guessMembers sets the columns and each layout's fields from the sample.
-func (o *opener) guessMembers(sample []string) (*shape, error) {
-	root, longNumbers, err := shapeOf(sample, o.Layouts[0].JSON.Renames)
+func (o *opener) guessMembers(sample []string) error {
+	root, err := shapeOf(sample, o.Layouts[0].JSON.Renames)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(root.members) > maxKeys && !o.Declared {
-		return nil, refusal("the records have more than the limit of %d different keys; name the ones that you need in a schema", maxKeys)
+		return refusal("the records have more than the limit of %d different keys; name the ones that you need in a schema", maxKeys)
 	}
 	h := o.habits(false, "")
 	var readings []reading
@@ -221,8 +250,9 @@ func (o *opener) guessMembers(sample []string) (*shape, error) {
 			o.addColumn(m.key, readings[len(readings)-1].finalType())
 		}
 	}
+	mayRound, others := slices.ContainsFunc(sample, longNumber.MatchString), root.keysBeside(readings)
 	for _, l := range o.Layouts {
-		l.JSON.LongNumbers, l.Fields = longNumbers, map[int]*field{}
+		l.JSON.mayRound, l.JSON.others, l.Fields = mayRound, others, map[int]*field{}
 		for i, r := range readings {
 			if o.Declared && root.byName[fold(r.Key)] == nil && o.inFolders(r.Key) {
 				continue
@@ -233,15 +263,15 @@ func (o *opener) guessMembers(sample []string) (*shape, error) {
 			}
 		}
 	}
-	return root, nil
+	return nil
 }
 
 // surprises reads the files in full for records that would change the guesses.
-func (o *opener) surprises(ctx context.Context, root *shape) ([]string, error) {
+func (o *opener) surprises(ctx context.Context) ([]string, error) {
 	var found []string
 	for _, l := range o.Layouts {
 		n := need{pieces: o.wholeFiles(l), fields: l.allFields(), record: true}
-		foreseen := o.foreseen(l, root)
+		foreseen := o.foreseen(l)
 		// A record for each way of failing, and for each set of keys, teaches the most.
 		rows, err := o.ask(ctx, fmt.Sprintf("SELECT min(record) FROM %s WHERE NOT %s GROUP BY json_structure(record), [%s] ORDER BY 1 LIMIT %d",
 			o.batched(o.relation(l, n)), all(foreseen...), strings.Join(foreseen, ", "), maxSurprises), n.pieces)
@@ -254,19 +284,13 @@ func (o *opener) surprises(ctx context.Context, root *shape) ([]string, error) {
 }
 
 // foreseen lists the conditions that a record meets if it has nothing to teach.
-func (o *opener) foreseen(l *layout, root *shape) []string {
-	var keys []string
-	for _, m := range root.members {
-		keys = append(keys, m.key)
-	}
-	conditions := []string{hasOnlyKeys("text", "$", keys)}
+func (o *opener) foreseen(l *layout) []string {
+	conditions := []string{hasOnlyKeys("text", "$", l.sampledKeys())}
 	if !o.SkipBadRows {
 		conditions = append(conditions, isObject)
 	}
-	if !l.JSON.LongNumbers {
-		// The first tests are quick, and the last is not fooled by strings.
-		bare := "regexp_replace(record, " + duck.String(jsonString) + ", '', 'g')"
-		conditions = append(conditions, anyOf("text IS NULL", "NOT contains(record, '.')", "NOT "+hasFraction("record", longDigits), "NOT "+hasFraction(bare, longDigits)))
+	if !l.JSON.mayRound {
+		conditions = append(conditions, anyOf("text IS NULL", "NOT regexp_matches(record, "+duck.String(longNumber.String())+")"))
 	}
 	if o.Declared {
 		return conditions

@@ -63,7 +63,7 @@ func (o *opener) findRegular(ctx context.Context, sample []string) error {
 		return unlessUnreadable(err) // the checks will say what is wrong, and where
 	}
 	for _, l := range o.Layouts {
-		l.JSON.Regular = rows[0][0] == "true" && !o.Declared && !l.JSON.LongNumbers && !hasDecimal(fields)
+		l.JSON.Regular = rows[0][0] == "true" && !o.Declared
 		for i, f := range nested {
 			l.Fields[f.Position].Regular = rows[0][i+1] == "true"
 		}
@@ -71,11 +71,14 @@ func (o *opener) findRegular(ctx context.Context, sample []string) error {
 	return nil
 }
 
+// printsRecords reports whether regularMembers is worth its while, as it parses every member.
+func (l *layout) printsRecords(n need) bool { return l.JSON.Regular && usesMost(l, n) }
+
 // regularMembers takes Regular records apart. It makes their text NULL where it needs no checks.
-func regularMembers(l *layout, n need, members duck.Type, records string) string {
+func regularMembers(l *layout, n need, members []duck.Column, records string) string {
 	from := subquery([]string{"*", transform("text", nativeRecord(l.allFields())) + " AS native"}, records)
 	from = subquery([]string{"* REPLACE (" + ifElse(printsAs("native", "text"), "NULL", "text") + " AS text)"}, from)
-	from = subquery([]string{"*", transform("text", members) + " AS members"}, from)
+	from = subquery([]string{"*", verbatim("text", members) + " AS members"}, from)
 	list := []string{"* EXCLUDE (members, native)"}
 	for _, f := range n.fields {
 		quick, slow := member("native", f.Reading.Key), member("members", f.Reading.Key)
@@ -108,7 +111,7 @@ func regularFields(fields []*field, from string) string {
 
 // hasNative reports whether the relation for a need has the field's nativeColumn.
 func (s *Source) hasNative(l *layout, n need, f *field) bool {
-	if l.JSON != nil && l.JSON.Regular && s.readsRecords(l, n) {
+	if l.JSON != nil && s.readsRecords(l, n) && l.printsRecords(n) {
 		return f.parsedNatively()
 	}
 	return f.Regular

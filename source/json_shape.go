@@ -41,15 +41,13 @@ type shaper struct {
 	root    *shape
 	renames map[string]string
 	objects int
-	// longNumbers says that a fraction had more digits than a DOUBLE keeps.
-	longNumbers bool
 	// stale says that a rename came too late for the records before it.
 	stale bool
 }
 
 // shapeOf merges the records. Keys that differ only in case become one, unless an
 // object has both; it adds to renames what that takes.
-func shapeOf(records []string, renames map[string]string) (root *shape, longNumbers bool, err error) {
+func shapeOf(records []string, renames map[string]string) (*shape, error) {
 	for range maxRenames {
 		s := shaper{root: &shape{}, renames: renames}
 		for i := 0; i < len(records) && !s.stale; i++ {
@@ -58,16 +56,14 @@ func shapeOf(records []string, renames map[string]string) (root *shape, longNumb
 			s.add(decoder, s.root)
 		}
 		if !s.stale {
-			return s.root, s.longNumbers, nil
+			return s.root, nil
 		}
 	}
-	return nil, false, refusal("more than the limit of %d keys differ from others only in letter case", maxRenames)
+	return nil, refusal("more than the limit of %d keys differ from others only in letter case", maxRenames)
 }
 
-var (
-	bareNonFinite = regexp.MustCompile(jsonString + `|-?(?:NaN|Infinity)`)
-	longFraction  = regexp.MustCompile("^" + fractionOf(longDigits))
-)
+// bareNonFinite also matches strings, so that it does not look inside one.
+var bareNonFinite = regexp.MustCompile(stringPattern + `|-?(?:NaN|Infinity)`)
 
 // sampleRecord returns a record as encoding/json can read it, if it is an object.
 func sampleRecord(text string) (string, bool) {
@@ -94,7 +90,6 @@ func (s *shaper) add(decoder *json.Decoder, into *shape) {
 		into.values, into.quoted = append(into.values, value), true
 	case json.Number:
 		into.values, into.bare = append(into.values, value.String()), true
-		s.longNumbers = s.longNumbers || len(value) > longDigits && longFraction.MatchString(value.String())
 	case bool:
 		into.values, into.bare = append(into.values, strconv.FormatBool(value)), true
 	case json.Delim:
@@ -181,8 +176,23 @@ func (sh *shape) reading(h habits, depth int) reading {
 		}
 		r.Type = structOf(fields)
 	}
-	r.Key = sh.key
+	r.Key, r.mixed = sh.key, sh.mixedIn(r.Type)
 	return r
+}
+
+// mixedIn reports whether the type is text and the values are not all strings.
+func (sh *shape) mixedIn(t duck.Type) bool {
+	return t == duck.Varchar && (sh.bare || sh.object || sh.array)
+}
+
+// keysBeside returns the members' keys that none of the readings has.
+func (sh *shape) keysBeside(readings []reading) (keys []string) {
+	for _, m := range sh.members {
+		if !slices.ContainsFunc(readings, func(r reading) bool { return r.Key == m.key }) {
+			keys = append(keys, m.key)
+		}
+	}
+	return keys
 }
 
 func (r reading) finalType() duck.Type { return cmp.Or(r.Type, duck.Varchar) }
@@ -211,6 +221,8 @@ func (sh *shape) spelled(h habits, name string, t duck.Type) reading {
 			}
 			r.Inner[i] = inner.spelled(h, field.Name, field.Type)
 		}
+		r.others = sh.keysBeside(r.Inner)
 	}
+	r.mixed = sh.mixedIn(t)
 	return r
 }

@@ -11,14 +11,6 @@ import (
 	"example.com/kindling/duck"
 )
 
-const (
-	// jsonString matches a string, so that no pattern looks inside one.
-	jsonString = `"(?:[^"\\]|\\.)*"`
-	// DuckDB's parser makes a DOUBLE of every fraction. That may change one with
-	// inexactDigits, and one with longDigits is no DOUBLE's print.
-	inexactDigits, longDigits = 16, 18
-)
-
 // renamed applies the Renames. Outside strings, only a key can follow { or , and precede :.
 func (style *jsonStyle) renamed(sql string) string {
 	for _, key := range slices.Sorted(maps.Keys(style.Renames)) {
@@ -29,28 +21,22 @@ func (style *jsonStyle) renamed(sql string) string {
 	return sql
 }
 
-// fractionOf matches the start of a fraction that has so many digits or more.
-func fractionOf(digits int) string {
-	forms := []string{fmt.Sprintf(`[1-9]\d{%d,}\.\d`, digits-1), fmt.Sprintf(`0\.0*[1-9]\d{%d}`, digits-1)}
-	for whole := 1; whole < digits; whole++ {
-		forms = append(forms, fmt.Sprintf(`[1-9]\d{%d}\.\d{%d}`, whole-1, digits-whole))
-	}
-	return `-?(?:` + strings.Join(forms, "|") + `)`
+// longNumber matches JSON that may have a number which a DOUBLE would change.
+var longNumber = regexp.MustCompile(`[:,\[]\s*-?(?:[\d.]{17}|[\d.]+[eE]-\d{3})`)
+
+func transform(json string, t duck.Type) string {
+	return "json_transform(" + json + ", " + duck.String(jsonQuote(string(t))) + ")"
 }
 
-// hasFraction is true of all records that have such a fraction, and of few others.
-func hasFraction(sql string, digits int) string {
-	return "regexp_matches(" + sql + ", " + duck.String(`[:,\[]\s*`+fractionOf(digits)) + ")"
+// verbatim parses a JSON object into members whose text has each number as it was written.
+// DuckDB makes a DOUBLE of every fraction, unless the type that it parses into has a DECIMAL.
+func verbatim(json string, members []duck.Column) string {
+	return transform(json, structOf(append(slices.Clip(members), duck.Column{Name: " ", Type: decimal(1, 0)})))
 }
 
-// quoteNumbers makes strings of the fractions that have so many digits or more. It
-// puts a pair of marks after each string and around each such number, drops the
-// empty pairs, and turns the rest into quotes. JSON cannot hold the marks itself.
-func quoteNumbers(sql string, digits int) string {
-	pattern := `(` + jsonString + `)|([:,\[]\s*)(` + fractionOf(digits) + `\d*(?:[eE][+-]?\d+)?)`
-	marked := fmt.Sprintf(`regexp_replace(%s, %s, '\1\2' || chr(1) || '\3' || chr(2), 'g')`, sql, duck.String(pattern))
-	quoted := `translate(replace(` + marked + `, chr(1) || chr(2), ''), chr(1) || chr(2), '""')`
-	return ifElse(hasFraction(sql, digits), quoted, sql)
+// verbatimValue is verbatim for any JSON.
+func verbatimValue(json string, t duck.Type) string {
+	return member(verbatim(`'{"v":' || `+json+` || '}'`, []duck.Column{{Name: "v", Type: t}}), "v")
 }
 
 func jsonQuote(text string) string {

@@ -64,6 +64,30 @@ func TestLargeJSONLosesNothing(t *testing.T) {
 	w.wantError("failure", err, of(fmt.Sprint("keys.json, line ", line, ":"), "late", "schema"))
 }
 
+// The sample has no number that a DOUBLE would change, and DuckDB's reader makes a DOUBLE of every fraction.
+func TestLargeJSONNeverRounds(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	const long = "0.12345678901234567890123"
+	usual := `{"real":0.5,"whole":1,"tiny":0.5,"huge":1,"list":[0.5],"deep":{"x":[{"y":0.5}]},"at":"2024-01-01T10:00:00.5","text":"` + strings.Repeat("x", 1000) + "\"}\n"
+	line := w.writeLarge("big.json", "", usual, fmt.Sprintf(`{"real":%[1]s,"whole":1.00000000000000000001,"tiny":1e-400,"huge":9223372036854775808,`+
+		`"list":[%[1]s],"deep":{"x":[{"y":%[1]s}]},"at":"2024-01-01T10:00:00.1234567","text":%[1]s}`+"\n", long), "", 65<<20)
+	s, err := w.reader.Open(w.Context(), source.Spec{Paths: of("big.json")})
+	w.must(err)
+	s, where := w.prove(s), fmt.Sprint("big.json, line ", line, ":")
+	w.wantFailures(s, where, map[string][]string{
+		"real": {long}, "whole": {"00001"}, "tiny": {"1e-400"}, "huge": {"5808"}, "list": {long}, "deep": {long}, "at": {"1234567"},
+	})
+	all := []int{0, 1, 2, 3, 4, 5, 6, 7}
+	_, err = w.query(s, s.Split(1), all, "SELECT CAST(max(c0) AS VARCHAR) FROM %s")
+	w.wantError("failure", err, of(where, long))
+	for _, columns := range [][]int{{7}, all} {
+		if got, err := w.query(s, s.Split(1), columns, "SELECT min(c7) FROM %s"); err != nil || got[0] != long {
+			t.Errorf("columns %v: the number among texts is %q (%v)", columns, got, err)
+		}
+	}
+}
+
 func TestQuotedRowsAreNotTakenForRows(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

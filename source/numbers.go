@@ -16,8 +16,10 @@ const (
 	// wholePattern leaves out codes with leading zeros, and telephone numbers.
 	wholePattern     = `(?:-?(?:0|[1-9]\d*)|\+(?:0|[1-9]\d{0,5}))`
 	nonFinitePattern = `(?i:[+-]?(?:nan|inf|infinity))`
-	// Below smallNumber, 17 digits are taken for the print of a DOUBLE.
-	smallNumber = 1e9
+	// A DOUBLE keeps any number of doubleDigits. Programs print one with up to printedDigits,
+	// and so many are taken for such a print from tinyNumber up to smallNumber, 10^smallDigits.
+	doubleDigits, printedDigits, smallDigits = 15, 17, 9
+	tinyNumber, smallNumber                  = 1e-300, 1e9
 )
 
 // marks are how a country writes numbers. The zero value is 1234.5.
@@ -244,13 +246,25 @@ func numberReading(values []string, signs reading, m marks) reading {
 // fitsDouble reports whether a plain number is a DOUBLE's print, or prints as itself.
 func fitsDouble(text string) bool {
 	value, err := strconv.ParseFloat(text, 64)
-	if err != nil || len(text) <= 15 || strings.ContainsAny(text, "eE") {
+	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) {
 		return err == nil
 	}
-	digits := significant(text)
-	return len(digits) <= 17 && math.Abs(value) < smallNumber || digits == significant(strconv.FormatFloat(value, 'f', -1, 64))
+	digits, size := significant(text), math.Abs(value)
+	if size > tinyNumber && (len(digits) <= doubleDigits || len(digits) <= printedDigits && size < smallNumber) {
+		return true
+	}
+	// With an exponent, programs print as many digits as they are asked for.
+	printsAs := func(precision int) bool { return digits == significant(strconv.FormatFloat(value, 'e', precision, 64)) }
+	return printsAs(-1) || strings.ContainsAny(text, "eE") && len(digits) <= maxPrintedDigits && printsAs(len(digits)-1)
 }
 
+// maxPrintedDigits bounds the work on a number with an exponent.
+const maxPrintedDigits = 40
+
+// significant returns a number's digits from the first to the last that is not 0.
 func significant(text string) string {
+	if exponent := strings.IndexAny(text, "eE"); exponent >= 0 {
+		text = text[:exponent]
+	}
 	return strings.Trim(strings.Replace(text, ".", "", 1), "+-0")
 }

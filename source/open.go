@@ -252,17 +252,22 @@ func (o *opener) respellTypes(ctx context.Context) error {
 // restate makes a query's failure a refusal, if the files are to blame.
 func (o *opener) restate(ctx context.Context, err error) error {
 	failure, ok := errors.AsType[*task.Failure](err)
-	switch {
-	case !ok:
-		return err
-	case failure.Kind == task.SourceChanged:
-		return refusal("%s changed while it was being opened", strings.TrimPrefix(failure.Path, o.DataDir+"/"))
+	if !ok || failure.Kind == task.SourceChanged {
+		return o.refuseChange(err)
 	}
 	if message, ok := o.Explain(ctx, o.querier, failure); ok {
 		return refusal("%s", message)
 	}
 	if failure.Kind == task.UserError || failure.Class == "IO" {
 		return refusal("cannot read %s as %s: %s", strings.Join(o.spec.Paths, ", "), o.Format, firstLine(failure.Message))
+	}
+	return err
+}
+
+// refuseChange makes a refusal of a query's failure on a file that has changed.
+func (s *Source) refuseChange(err error) error {
+	if failure, ok := errors.AsType[*task.Failure](err); ok && failure.Kind == task.SourceChanged {
+		return refusal("%s changed while it was being opened", strings.TrimPrefix(failure.Path, s.DataDir+"/"))
 	}
 	return err
 }

@@ -43,6 +43,9 @@ func (r reading) fits(text, value string) string {
 		tests = []string{text + " IN ('true', 'false')", "lower(trim(" + text + ")) IN ('true', 'false')"}
 	case t.Kind() == duck.KindTime:
 		tests = []string{all(matches(text, padded(clockPattern+fraction(6))), value+" IS NOT NULL")}
+	case secondDigits[t.Kind()] > 0:
+		finer := fmt.Sprintf(`\.\d{%d}\d*[1-9]`, secondDigits[t.Kind()])
+		tests = []string{all(value+" IS NOT NULL", "NOT regexp_matches("+text+", "+duck.String(finer)+")")}
 	default:
 		tests = []string{value + " IS NOT NULL"}
 	}
@@ -87,7 +90,7 @@ func (r reading) fitsNumber(text, value string) []string {
 		all(matches(text, padded(whole+fraction(scale))), value+" IS NOT NULL"),
 	}
 	if !r.Inferred {
-		tests = append(tests, all(matches(text, padded(`[+-]?[\d.]{1,16}[eE][+-]?\d+`)), tryCast(text, duck.Double)+" = "+duck.Double.Cast(value)))
+		tests = append(tests, all(matches(text, padded(`[+-]?[\d.]{1,16}[eE][+-]?0*\d\d?`)), tryCast(text, duck.Double)+" = "+duck.Double.Cast(value)))
 	}
 	return tests
 }
@@ -106,21 +109,26 @@ func (r reading) fitsFloating(text, value string) []string {
 	short := fmt.Sprintf("abs(%[2]s) < %[3]g AND strlen(%[1]s) <= 18 + CAST(%[2]s < 0 AS INTEGER) + CAST(abs(%[2]s) < 1 AS INTEGER) + CAST(abs(%[2]s) < 0.1 AS INTEGER)",
 		text, value, smallNumber)
 	plainStart := fmt.Sprintf("(%[1]s >= '1' OR starts_with(%[1]s, '0.') OR %[1]s >= '-1' AND %[1]s < '.')", text)
+	notTiny := fmt.Sprintf("abs(%s) > %g", value, tinyNumber)
 	// Most numbers pass the first test, which is the second for those from 1 up.
-	usual := fmt.Sprintf("%[1]s >= '1' AND strlen(%[1]s) <= 18 AND %[2]s < %[3]g", text, value, smallNumber)
+	common := fmt.Sprintf("%[1]s >= '1' AND strlen(%[1]s) <= 18 AND %[2]s BETWEEN 1 AND %[3]d", text, value, int(smallNumber)-1)
+	count := "strlen(" + digits(text) + ")"
+	printed := fmt.Sprintf("printf('%%.' || (least(greatest(%s, 1), %d) - 1) || 'e', %s)", count, maxPrintedDigits, value)
 	return []string{
-		all(anyOf(usual, all(short, plainStart)), "NOT contains("+text+", '_')"),
+		all(anyOf(common, all(short, plainStart, notTiny), text+" IN ('0', '0.0', '0.00')"), "NOT contains("+text+", '_')"),
 		all(matches(text, padded(plainMarks.pattern(true))), finite, anyOf(
-			matches(text, ".*[eE].*"),
-			fmt.Sprintf("strlen(%s) <= 17 AND abs(%s) < %g", digits(text), value, smallNumber),
+			all(notTiny, fmt.Sprintf("%s <= CASE WHEN abs(%s) < %g THEN %d ELSE %d END", count, value, smallNumber, printedDigits, doubleDigits)),
 			digits(text)+" = "+digits(duck.Varchar.Cast(value)),
+			all(matches(text, ".*[eE].*"), digits(text)+" = "+digits(printed)),
 		)),
 		matches(text, padded(nonFinitePattern)),
 	}
 }
 
+// secondDigits are the places of a second that types keep.
 var secondDigits = map[duck.Kind]int{
 	duck.KindTimestampMS: 3, duck.KindTimestamp: 6, duck.KindTimestampTZ: 6, duck.KindTimestampNS: 9, duck.KindTimestampTZNS: 9,
+	duck.KindTimeTZ: 6, duck.KindTimeNS: 9, duck.KindInterval: 6,
 }
 
 func (r reading) fitsISO(text, value string) string {

@@ -127,9 +127,10 @@ func (s *Source) selectFrom(l *layout, pieces []Piece, columns []int) string {
 		if slices.ContainsFunc(pieces, func(p Piece) bool { return s.Files[p.File].Skipped > 0 }) {
 			n.fields, n.record, where = l.allFields(), true, " WHERE "+s.goodRow(l)
 		}
-	case s.watchesKeys(l, n):
-		n.record = true
-		where = " WHERE " + ifElse(s.knownKeys(l), "true", s.alarm(pieces, wholeRow, "record"))
+	case l.JSON != nil:
+		if check := s.recordCheck(l, n); check != "" {
+			n.record, where = true, " WHERE "+check
+		}
 	}
 	list := selectList(columns, func(column int) string { return s.value(l, n, column) })
 	// A check uses its value several times, and DuckDB would work it out for each.

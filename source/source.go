@@ -56,6 +56,9 @@ type Source struct {
 	Ascending map[int][]int64 `json:"ascending,omitempty"`
 	// FileColumn names the label that is the whole path.
 	FileColumn string `json:"fileColumn,omitempty"`
+
+	// proof is nil unless Prove may have something to add.
+	proof *proof
 }
 
 // File is one file of a source, as it was at submission.

@@ -17,23 +17,33 @@ import (
 	"example.com/kindling/task"
 )
 
-// registerLines defines task.LinesFunction in the connection's database. DuckDB's
-// allowed_directories does not bind it, so it opens files through root alone.
+// registerLines defines task.LinesFunction and task.SieveFunction in the connection's database.
+// DuckDB's allowed_directories does not bind them, so they open files through root alone.
 func registerLines(conn *sql.Conn, root *os.Root) error {
 	bigint, bigintErr := duckdb.NewTypeInfo(duckdb.TYPE_BIGINT)
 	varchar, varcharErr := duckdb.NewTypeInfo(duckdb.TYPE_VARCHAR)
 	if err := errors.Join(bigintErr, varcharErr); err != nil {
 		return err
 	}
-	columns := []duckdb.ColumnInfo{{Name: "span", T: bigint}, {Name: "start", T: bigint}, {Name: "text", T: varchar}}
-	return duckdb.RegisterTableUDF(conn, task.LinesFunction, duckdb.ParallelChunkTableFunction{
-		Config: duckdb.TableFunctionConfig{Arguments: []duckdb.TypeInfo{varchar}},
-		BindArguments: func(_ map[string]any, args ...any) (duckdb.ParallelChunkTableSource, error) {
-			request, _ := args[0].(string)
-			scan := &lineScan{root: root, columns: columns}
-			return scan, json.Unmarshal([]byte(request), &scan.request)
-		},
-	})
+	register := func(name string, bind func(request []byte) (duckdb.ParallelChunkTableSource, error)) error {
+		return duckdb.RegisterTableUDF(conn, name, duckdb.ParallelChunkTableFunction{
+			Config: duckdb.TableFunctionConfig{Arguments: []duckdb.TypeInfo{varchar}},
+			BindArguments: func(_ map[string]any, args ...any) (duckdb.ParallelChunkTableSource, error) {
+				request, _ := args[0].(string)
+				return bind([]byte(request))
+			},
+		})
+	}
+	span, start := duckdb.ColumnInfo{Name: "span", T: bigint}, duckdb.ColumnInfo{Name: "start", T: bigint}
+	return errors.Join(
+		register(task.LinesFunction, func(request []byte) (duckdb.ParallelChunkTableSource, error) {
+			scan := &lineScan{root: root, columns: []duckdb.ColumnInfo{span, start, {Name: "text", T: varchar}}}
+			return scan, json.Unmarshal(request, &scan.request)
+		}),
+		register(task.SieveFunction, func(request []byte) (duckdb.ParallelChunkTableSource, error) {
+			return bindSieve(root, []duckdb.ColumnInfo{span, start, {Name: "lines", T: bigint}, {Name: "misfit", T: varchar}}, request)
+		}),
+	)
 }
 
 // lineScan is one call of the table function. DuckDB's threads take blocks from
@@ -168,9 +178,13 @@ func (s *lineScan) markBadLines(text []byte, start int64) ([]byte, error) {
 }
 
 func (s *lineScan) explain(span int, err error) error {
-	path := s.request.Spans[span].Path
+	return explainLines(s.root, s.request.Spans[span].Path, s.request.Encoding, err)
+}
+
+// explainLines restates for users an error in reading a file.
+func explainLines(root *os.Root, path, encoding string, err error) error {
 	if bad, ok := errors.AsType[*lineError](err); ok {
-		if line, err := lineNumber(s.root, path, s.request.Encoding, bad.start); err == nil {
+		if line, err := lineNumber(root, path, encoding, bad.start); err == nil {
 			path = fmt.Sprintf("%s, line %d", path, line)
 		}
 	}

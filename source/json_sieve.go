@@ -1,0 +1,202 @@
+package source
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"example.com/kindling/duck"
+)
+
+// These patterns take for granted that the text is JSON, since the reader will see to that.
+const (
+	stringPattern = `"(?:[^"\\\n]|\\.)*"`
+	anyNumber     = `(?:-?[\d.]+(?:[eE][+-]?\d+)?)`
+	// loneDepth is how deeply a value that is kept as text, or left out, may nest and still pass.
+	loneDepth = 4
+)
+
+// shortNumber matches numbers that DuckDB's reader does not change.
+var shortNumber = either(`-?\d+`, usualDouble)
+
+// jsonGrammar makes the patterns of a layout's values.
+type jsonGrammar struct {
+	space string
+	// number is for those that are kept as text.
+	number string
+}
+
+// jsonSieve passes the files whose records are objects with known keys, and whose values
+// are usual ones of the fields' readings.
+func (l *layout) jsonSieve() sieve {
+	record := reading{Type: duck.Type(duck.KindStruct), others: l.JSON.others}
+	for _, f := range l.allFields() {
+		record.Inner = append(record.Inner, f.Reading)
+	}
+	g := jsonGrammar{space: `\s*`, number: shortNumber}
+	if l.JSON.Framing == jsonLines {
+		g.space = `[ \t]*`
+	}
+	if l.JSON.mayRound {
+		g.number = anyNumber
+	}
+	s, object := sieve{multiline: l.JSON.Framing != jsonLines}, g.object(record)
+	if object == "" || len(l.JSON.Renames) > 0 {
+		return s
+	}
+	if s.Head, s.Row = byteOrderMark, object+`|\s`; l.JSON.Framing == jsonArray {
+		s.Head, s.Row = s.Head+`\s*\[`, s.Row+`|[,\]]`
+	}
+	return s
+}
+
+// value is "" if part of the reading has no usual spelling.
+func (g jsonGrammar) value(r reading) string {
+	var value string
+	switch {
+	case r.mixed:
+		return g.anything(g.number)
+	case r.Type == "":
+		return `(?:null|\{\})`
+	case r.Type == duck.Varchar:
+		value = stringPattern
+	case r.Type.Kind() == duck.KindStruct:
+		value = g.object(r)
+	case r.Type.Kind() == duck.KindList:
+		value = g.list(r.Inner[0])
+	default:
+		value = usualJSON(r)
+	}
+	if value == "" {
+		return ""
+	}
+	return either(value, "null")
+}
+
+// usualJSON has numbers and booleans bare, and under a schema in strings too.
+func usualJSON(r reading) string {
+	switch usual := r.usual(); {
+	case usual == "":
+		return ""
+	case !r.Type.Numeric() && r.Type != duck.Boolean:
+		return `"` + usual + `"`
+	case r.Inferred:
+		return usual
+	default:
+		return usual + `|"` + usual + `"`
+	}
+}
+
+func (g jsonGrammar) object(r reading) string {
+	members := []string{g.space}
+	member := func(key, value string) {
+		members = append(members, literalBytes(jsonQuote(key))+g.space+":"+g.space+value+g.space+",?"+g.space)
+	}
+	for _, inner := range r.Inner {
+		value := g.value(inner)
+		if value == "" {
+			return ""
+		}
+		member(inner.Key, value)
+	}
+	for _, key := range r.others {
+		member(key, g.anything(anyNumber))
+	}
+	return `\{` + either(members...) + `*\}`
+}
+
+func (g jsonGrammar) list(element reading) string {
+	value := g.value(element)
+	switch {
+	case value == "":
+		return ""
+	case element.container():
+		return `\[` + g.space + either(value+g.space+",?"+g.space) + `*\]`
+	}
+	// A comma must part numbers, or a long one would pass for two.
+	return `\[` + g.space + either(value+g.space+","+g.space) + "*" + value + "?" + g.space + `\]`
+}
+
+// anything matches a value of any shape whose numbers match a pattern.
+func (g jsonGrammar) anything(number string) string {
+	const words = stringPattern + "|true|false|null"
+	parts := []string{words, g.space, "[,:]", number + g.space + ","}
+	var nested string
+	for range loneDepth {
+		nested = `[\[{]` + either(parts...) + "*" + number + "?" + g.space + `[\]}]`
+		parts = append(parts[:4], nested)
+	}
+	return either(words, number, nested)
+}
+
+// shortNumbers passes JSON in which the reader would round nothing.
+func shortNumbers(framing string) sieve {
+	s := sieve{multiline: framing != jsonLines}
+	s.Row = stringPattern + `|[^"\d-]|-I|` + shortNumber + `[\s,\]}]`
+	return s
+}
+
+func (r reading) hasMixed() bool { return r.mixed || slices.ContainsFunc(r.Inner, reading.hasMixed) }
+
+func (l *layout) hasMixed() bool {
+	return slices.ContainsFunc(l.allFields(), func(f *field) bool { return f.Reading.hasMixed() })
+}
+
+// passJSON notes that a layout passed its jsonSieve.
+func (l *layout) passJSON() {
+	l.JSON.Direct = !l.JSON.mayRound || !l.hasMixed()
+	l.markProven()
+}
+
+// proveJSON is Prove for one layout.
+func (in inspector) proveJSON(ctx context.Context, l *layout) error {
+	found, err := in.sift(ctx, in.wholeFiles(l), l.jsonSieve(), 1)
+	if found.passed {
+		l.passJSON()
+	} else if err == nil && !l.hasMixed() {
+		found, err = in.sift(ctx, in.wholeFiles(l), shortNumbers(l.JSON.Framing), 1)
+		l.JSON.Direct = found.passed
+	}
+	return err
+}
+
+// siftJSON reports whether all the files pass a sieve, if need be after the guesses
+// have learnt from the records that did not. It returns the sample with those.
+func (o *opener) siftJSON(ctx context.Context, sample []string) (_ []string, passed bool, _ error) {
+	tried := ""
+	for range sieveRounds {
+		if err := o.guessMembers(sample); err != nil {
+			return nil, false, err
+		}
+		pattern := o.Layouts[0].jsonSieve().Row
+		if pattern == tried || len(o.Columns) == 0 {
+			break
+		}
+		tried, passed = pattern, true
+		for _, l := range o.Layouts {
+			found, err := o.sift(ctx, o.wholeFiles(l), l.jsonSieve(), maxMisfits)
+			if err != nil {
+				return nil, false, err
+			}
+			sample, passed = append(sample, wholeRecords(found.misfits)...), passed && found.passed
+		}
+		if passed {
+			break
+		}
+	}
+	return sample, passed, nil
+}
+
+// wholeRecords stops at a misfit that is none, since those after it may be parts of
+// records. It sorts them as surprises does, which decides the order of late keys.
+func wholeRecords(misfits []string) (records []string) {
+	for _, text := range misfits {
+		record, ok := sampleRecord(strings.TrimRight(text, ", \r\n"))
+		if !ok {
+			break
+		}
+		records = append(records, record)
+	}
+	slices.Sort(records)
+	return records
+}

@@ -1,0 +1,24 @@
+package task
+
+// SieveFunction is the executors' table function that finds the rows of text files
+// which a pattern does not match, several times faster than DuckDB could parse them.
+// Its one argument is a Sieve as JSON.
+//
+// Its columns are span and start, as LinesFunction's are; lines; and misfit. A row
+// either counts some lines that were looked at, or has 0 there and gives a misfit:
+// the text from a row's start through the end of the line on which it went wrong.
+// That is "" if it starts its file, is not UTF-8, or is over a megabyte long. The
+// line after a misfit is taken for the start of a row, and so is a span's first.
+const SieveFunction = "kindling_sieve"
+
+// Sieve describes UTF-8 files as a Head and then any number of Rows. The patterns are
+// RE2's with no capturing group or anchor, and each of their characters is one byte.
+type Sieve struct {
+	Spans []Span
+	// A file's last line is given the line end that it lacks.
+	Head, Row string
+	// Except, if set, matches rows that are misfits all the same.
+	Except string
+	// Limit is how many misfits are wanted. The first so many are given, and maybe others.
+	Limit int
+}
