@@ -39,7 +39,7 @@ type draft struct {
 	own      []*definition
 	analyzed map[*definition]analyzed
 	datasets map[string]*dataset
-	opened   map[string]*source.Source
+	opening  map[string]opening
 	rdds     map[string]int
 	recached map[int]bool
 	reusable map[string][]reusable
@@ -58,7 +58,7 @@ func (s *Session) newDraft(request Request, r record, replaying bool) *draft {
 	}
 	return &draft{
 		session: s, job: &submission{Request: request}, record: r, replaying: replaying,
-		analyzed: map[*definition]analyzed{}, datasets: map[string]*dataset{}, opened: map[string]*source.Source{},
+		analyzed: map[*definition]analyzed{}, datasets: map[string]*dataset{}, opening: map[string]opening{},
 		rdds: map[string]int{}, recached: map[int]bool{}, reusable: map[string][]reusable{},
 	}
 }
@@ -74,7 +74,13 @@ func (d *draft) plan(ctx context.Context) (p *Plan, err error) {
 	if d.job.trees, err = d.parse(ctx); err != nil {
 		return nil, err
 	}
-	for _, definition := range postOrder(append(slices.Clip(d.own), target), func(d *definition) []*definition { return d.inputs }) {
+	definitions := postOrder(append(slices.Clip(d.own), target), func(d *definition) []*definition { return d.inputs })
+	stop, err := d.openReads(ctx, definitions, target)
+	defer stop()
+	if err != nil {
+		return nil, err
+	}
+	for _, definition := range definitions {
 		if err := d.analyze(ctx, definition); err != nil {
 			return nil, blameNode(definition.node.ID, err)
 		}
