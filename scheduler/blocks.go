@@ -120,3 +120,20 @@ func (d *dagScheduler) unpersist(app *application, rdd int) {
 	app.sink.Post(&event.UnpersistRDD{RDDID: rdd})
 	d.tasks.relocate()
 }
+
+// noteCached tells the dataset's inputs which cached RDDs its stage stores or reads.
+func (d *dataset) noteCached(rdds []task.RDD) {
+	for _, input := range d.inputs {
+		for _, rdd := range rdds {
+			if rdd.Cached && !slices.Contains(input.feeds, rdd.ID) {
+				input.feeds = append(input.feeds, rdd.ID)
+			}
+		}
+	}
+}
+
+// backsBlocks reports whether an executor holds blocks that the shuffle may be needed to
+// make again. Tasks that read those carry the means, so they cannot start without it.
+func (d *dataset) backsBlocks() bool {
+	return slices.ContainsFunc(d.feeds, func(rdd int) bool { return len(d.app.blocks.replicas[rdd]) > 0 })
+}

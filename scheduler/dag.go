@@ -114,6 +114,7 @@ func (d *dagScheduler) activate(app *application, job Job, done chan Outcome, de
 		planned.stage.jobs = append(planned.stage.jobs, active)
 		active.plan = append(active.plan, planned)
 		active.byKey[def.Key] = planned
+		d.vet(planned)
 		d.outputs.review(planned.stage.output)
 	}
 	app.jobs = append(app.jobs, active)
@@ -154,7 +155,7 @@ func (d *dagScheduler) endJob(job *activeJob, outcome Outcome) {
 	} else {
 		d.outputs.review(result.unlink()...)
 	}
-	d.outputs.trim(&job.app.idle, maxIdleShuffles)
+	d.outputs.trim(job.app)
 	d.deliver(job)
 }
 

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"bytes"
 	"container/list"
 	"encoding/json"
 	"slices"
@@ -18,6 +19,8 @@ type dataset struct {
 	resultStageID int
 
 	record json.RawMessage
+	// inherited is set from a restart until a stage has vouched for the record.
+	inherited bool
 	// outputs has the winner of each partition. It is nil until the stage is resolved.
 	outputs   []*winner
 	available int
@@ -33,6 +36,9 @@ type dataset struct {
 	stages   []*stage
 	producer *stage
 	waiters  []*stage
+
+	// feeds are the cached RDDs of the stages that have read it.
+	feeds []int
 
 	idleSince            time.Time
 	idleInAll, idleInApp *list.Element
@@ -71,8 +77,8 @@ func (d *dataset) resolve(record json.RawMessage, tasks int, inputs []*dataset) 
 }
 
 // fits reports whether tasks resolved like this would match the outputs so far.
-func (d *dataset) fits(tasks int, inputs []*dataset) bool {
-	return tasks == len(d.outputs) && len(inputs) == len(d.inputs) &&
+func (d *dataset) fits(resolution task.Resolution, inputs []*dataset) bool {
+	return resolution.Tasks == len(d.outputs) && bytes.Equal(resolution.Record, d.record) && len(inputs) == len(d.inputs) &&
 		!slices.ContainsFunc(inputs, func(input *dataset) bool { return !slices.Contains(d.inputs, input) })
 }
 

@@ -323,8 +323,8 @@ func (w *world) throughJSON(e event.Event) event.Event {
 	return e
 }
 
-// assertEmpty requires that no job is left, that idle shuffles go in time, and
-// that nothing at all remains once the applications have ended.
+// assertEmpty requires that no job is left, that idle shuffles go in time once nothing is
+// cached, and that nothing at all remains once the applications have ended.
 func (w *world) assertEmpty() {
 	w.Helper()
 	for _, app := range w.apps {
@@ -332,8 +332,14 @@ func (w *world) assertEmpty() {
 			w.Fatalf("job %d of %s never ends", jobs[0].ID, app.id)
 		}
 	}
-	w.pass(w.config.ShuffleLifetime)
 	d := w.dag
+	for _, app := range w.apps {
+		for _, rdd := range app.state.blocks.rdds() {
+			d.unpersist(app.state, rdd)
+		}
+	}
+	w.advance()
+	w.pass(w.config.ShuffleLifetime)
 	for _, app := range w.apps {
 		s := app.state
 		if !s.ended && len(s.shuffles)+len(s.jobs)+s.idle.Len()+s.share.running+len(s.share.pools)+len(s.blocks.unpersisted) > 0 {

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"container/list"
 	"time"
 
@@ -101,21 +102,29 @@ func (t *outputTracker) setIdle(data *dataset, idle bool) {
 	}
 }
 
-// expire drops idle shuffles that are too old or take too much room.
+// expire drops idle shuffles that take too much room, or that are too old and back no cached blocks.
 func (t *outputTracker) expire() {
-	for t.idle.Len() > 0 {
+	for t.bytes > t.quota && t.idle.Len() > 0 {
 		data := longestIdle(&t.idle)
-		if t.bytes <= t.quota && !t.clock.reached(data.idleSince.Add(t.lifetime)) {
-			return
-		}
+		t.drop(data, data.present())
+	}
+	for data := longestUnneeded(&t.idle); data != nil && t.clock.reached(data.idleSince.Add(t.lifetime)); data = longestUnneeded(&t.idle) {
 		t.drop(data, data.present())
 	}
 }
 
-// trim drops all but the newest shuffles of an idle list.
-func (t *outputTracker) trim(idle *list.List, keep int) {
-	for idle.Len() > keep {
-		data := longestIdle(idle)
+// trim keeps an application within maxIdleShuffles. Those that back cached blocks go last.
+func (t *outputTracker) trim(app *application) {
+	for app.idle.Len() > maxIdleShuffles {
+		data := cmp.Or(longestUnneeded(&app.idle), longestIdle(&app.idle))
+		t.drop(data, data.present())
+	}
+}
+
+// dropIdle drops every shuffle that no job lists.
+func (t *outputTracker) dropIdle() {
+	for t.idle.Len() > 0 {
+		data := longestIdle(&t.idle)
 		t.drop(data, data.present())
 	}
 }
@@ -131,6 +140,16 @@ func (t *outputTracker) clear(app *application) {
 }
 
 func longestIdle(idle *list.List) *dataset { return idle.Front().Value.(*dataset) }
+
+// longestUnneeded is longestIdle among those that back no cached blocks, or nil.
+func longestUnneeded(idle *list.List) *dataset {
+	for e := idle.Front(); e != nil; e = e.Next() {
+		if data := e.Value.(*dataset); !data.backsBlocks() {
+			return data
+		}
+	}
+	return nil
+}
 
 // winnersOf lists all the outputs that the datasets have now.
 func winnersOf(datasets []*dataset) []*winner {

@@ -85,3 +85,31 @@ func TestStateStaysFlatOverManyJobsInOneApplication(t *testing.T) {
 	}
 	w.want("shuffles, files and jobs", []int{len(app.state.shuffles), len(w.files), len(app.state.jobs)}, []int{maxIdleShuffles, maxIdleShuffles, 0})
 }
+
+func TestShufflesBehindCachedBlocksLastAsLongAsThose(t *testing.T) {
+	w, app := scenario(t, 1)
+	source := app.stage("source", 1)
+	app.run(app.result(1, source).caching(7))
+	w.pass(DefaultShuffleLifetime)
+	w.pass(DefaultShuffleLifetime)
+	for i := range maxIdleShuffles + 1 {
+		app.run(app.result(1, app.stage(fmt.Sprint("s", i), 1)))
+	}
+	w.want("idle shuffles", app.state.idle.Len(), maxIdleShuffles)
+	job := app.submit(app.result(1, source).caching(7))
+	w.loseExecutor(w.executors[0], task.ExecutorLost)
+	w.want("attempts, though the block was lost meanwhile", w.finishAll(), fmt.Sprintf("r%d.0", job.ID))
+
+	w.dag.unpersist(app.state, 7)
+	w.pass(DefaultShuffleLifetime)
+	w.wantFiles(map[string]bool{"source.0": false})
+}
+
+func TestQuotaTakesEvenAShuffleBehindCachedBlocks(t *testing.T) {
+	w, app := scenario(t, 1)
+	w.dag.outputs.quota = 1
+	source := app.stage("source", 1)
+	app.run(app.result(1, source).caching(7))
+	app.submit(app.result(1, source).caching(7))
+	w.want("attempts", w.finishAll(), "source.0 r1.0")
+}

@@ -124,6 +124,7 @@ func (r *recovery) stageResolved(e *event.StageResolved) {
 	}
 	data.unresolve()
 	data.resolve(e.Record, e.Tasks, inputs)
+	data.inherited = true
 }
 
 func (r *recovery) taskEnded(e *event.TaskEnd) {
@@ -192,7 +193,7 @@ func (d *dagScheduler) restore(r *recovery, damaged map[string]bool, jobs []Job,
 			d.resume(r, job, done[i], stages)
 		}
 	}
-	d.outputs.trim(&app.idle, maxIdleShuffles)
+	d.outputs.trim(app)
 }
 
 // closeLog ends the attempts and executors that the last server left open.
@@ -270,4 +271,13 @@ func (d *dagScheduler) resume(r *recovery, job Job, done chan Outcome, stages ma
 			return app.stageFor(def)
 		}
 	})
+}
+
+// vet drops what an earlier server left for a stage, if this release would write it otherwise.
+func (d *dagScheduler) vet(planned plannedStage) {
+	data, fits := planned.stage.output, planned.def.Fits
+	if data.inherited && fits != nil && !fits(data.record) {
+		d.outputs.reset(data)
+	}
+	data.inherited = false
 }

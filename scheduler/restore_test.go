@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"encoding/json"
 	"testing"
 
 	"example.com/kindling/event"
@@ -79,6 +80,22 @@ func TestRestartUnderAnotherPlanStartsTheResultAfresh(t *testing.T) {
 	app.log.jobs[0] = []int{2, 3, 1} // the stages that the log could not list
 	w.advance()
 	w.want("attempts", w.finishAll(), "a.0 b.0 r0.0 r0.1")
+}
+
+func TestRestartDropsOutputsThatNoLongerFit(t *testing.T) {
+	w, app := scenario(t, 1)
+	kept, changed, idle := app.stage("kept", 1), app.stage("changed", 1), app.stage("idle", 1)
+	app.run(app.result(1, idle))
+	result := app.result(2, kept, changed)
+	app.submit(result)
+	w.finish("kept.0 changed.0 r1.0")
+	for _, s := range []*fakeStage{changed, idle, result} {
+		s.Fits = func(json.RawMessage) bool { return false }
+	}
+	w.crash(0)
+	w.want("attempts", w.finishAll(), "changed.0 r1.0 r1.1")
+	app.submit(app.result(1, kept, changed, idle))
+	w.want("attempts of a later job", w.finishAll(), "idle.0 r2.0")
 }
 
 func TestRestartFromEveryPrefixOfALog(t *testing.T) {

@@ -31,6 +31,7 @@ func (d *dagScheduler) startAttempt(s *stage, resolution task.Resolution) error 
 	a := &stageAttempt{dag: d, stage: s, info: job.describe(job.byKey[s.output.key], s.nextAttempt, resolution.Tasks)}
 	a.info.NumTasks, a.info.SubmissionTime = len(partitions), d.clock.millis()
 	countCachedPartitions(a.info.RDDs, blocks)
+	s.output.noteCached(s.def().RDDs)
 	s.state, s.attempt = running, a
 	s.nextAttempt++
 	s.app.sink.Post(&event.StageSubmitted{Info: a.info, Properties: job.properties()})
@@ -97,7 +98,7 @@ func (a *stageAttempt) taskSetFailed(err error) {
 	a.dag.abortStage(a.stage, err)
 	// What the failed job wrote would otherwise keep the disk full for a lifetime.
 	if failure, ok := errors.AsType[*task.Failure](err); ok && failure.Kind == task.DiskFull {
-		a.dag.outputs.trim(&a.dag.outputs.idle, 0)
+		a.dag.outputs.dropIdle()
 	}
 }
 

@@ -104,7 +104,7 @@ func (d *dagScheduler) adopt(s *stage, resolution task.Resolution) error {
 		}
 	}
 	data := s.output
-	fits := data.fits(resolution.Tasks, inputs)
+	fits := data.fits(resolution, inputs)
 	if !fits || !s.def().Deterministic {
 		for _, reader := range data.downstream() {
 			d.invalidate(reader, fmt.Sprintf("stage %d is being recomputed and may give other rows", s.id))

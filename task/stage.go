@@ -24,6 +24,9 @@ type Stage struct {
 	// PlannedTasks is the task count that the estimates at submission suggest.
 	PlannedTasks int
 	Resolver     Resolver
+	// Fits, if set, reports whether outputs that an earlier server recorded under this
+	// key, with this Resolution.Record, are what the stage would write now.
+	Fits func(record json.RawMessage) bool
 }
 
 // RDD is a user's node within a stage.
