@@ -58,13 +58,37 @@ func inColumn(column duck.Column, err error) error {
 	return err
 }
 
+// filter lets Spark move the terms that cannot fail, and holds the others where they are.
 func (s *stepTranslation) filter(op logical.Filter) (string, error) {
-	scope, err := s.scope(op.Condition)
+	terms := op.Condition.Terms(expr.And)
+	scope, err := s.scope(terms...)
 	if err != nil {
 		return "", err
 	}
-	condition, err := scope.Condition(op.Condition)
-	return "SELECT * FROM " + s.same(true) + " WHERE " + condition, err
+	var moving, held []string
+	for _, term := range terms {
+		sql, err := scope.Condition(term)
+		if err != nil {
+			return "", err
+		}
+		if s.inputs[0].exposes(term) {
+			held = append(held, sql)
+		} else {
+			moving = append(moving, sql)
+		}
+	}
+	rows := where(s.same(true), moving)
+	if len(held) == 0 {
+		return rows, nil
+	}
+	return where(sealed("("+rows+")"), held), nil
+}
+
+func where(from string, terms []string) string {
+	if len(terms) == 0 {
+		return "SELECT * FROM " + from
+	}
+	return "SELECT * FROM " + from + " WHERE (" + strings.Join(terms, ") AND (") + ")"
 }
 
 func (s *stepTranslation) unnest(op logical.Unnest) (string, error) {
@@ -73,6 +97,10 @@ func (s *stepTranslation) unnest(op logical.Unnest) (string, error) {
 		return "", err
 	}
 	list, err := scope.Value(op.List)
+	// Spark makes up a condition that the list is not empty.
+	if s.inputs[0].exposes(op.List) {
+		s.inputs[0].from = sealed(s.inputs[0].from)
+	}
 	last := len(s.Columns) - 1
 	list = dialect.As(list, s.Columns[last].Type+"[]")
 	return selectSQL([]string{"*", aliased("explode("+list+")", last)}, s.same(true)), err
@@ -133,6 +161,7 @@ func (s *stepTranslation) aggregate(op logical.Aggregate) (string, error) {
 var joinHints = map[string]string{"broadcast": "/*+ BROADCAST(r) */ ", "shuffle": "/*+ MERGE(r) */ "}
 
 func (s *stepTranslation) join(op logical.Join) (string, error) {
+	s.guardJoin(op.Condition)
 	left, right := s.inputs[0], s.inputs[1]
 	both := relation{faults: slices.Concat(left.faults, right.faults)}
 	if err := both.use(op.Condition); err != nil {

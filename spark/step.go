@@ -38,6 +38,7 @@ func (s *stepTranslation) translate(uses int) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
+	s.out.exposure = s.exposure()
 	_, kept := s.Op.(logical.Cache)
 	switch {
 	case uses > 1 && (kept || s.out.unstable):

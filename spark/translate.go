@@ -55,6 +55,7 @@ type relation struct {
 	// faults has, by column, why it cannot be carried over. Such a column is NULL,
 	// and refuses the job only if something uses it.
 	faults []error
+	exposure
 	// ordered rows come in an order that must be kept.
 	ordered bool
 	// unstable rows may differ from one evaluation to the next.

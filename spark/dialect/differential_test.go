@@ -5,8 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/kindling/lineage"
 	"example.com/kindling/plan/expr"
 	"example.com/kindling/spark/connect"
 	"example.com/kindling/spark/dialect"
@@ -38,7 +40,8 @@ var further = map[expr.Kind]string{
 		upper(upper(upper(lower(upper(s))))); list_transform(words, lambda w: list_filter(ints, lambda e: e > length(w))); list_contains(words, ''); n IN ints
 		reverse(s); epoch_ms(big % 100000000000000); epoch_ms(ts + INTERVAL 600 MICROSECONDS); time_bucket(INTERVAL 7 DAYS, day); ifnull(s, t); s NOT LIKE 'a!bc' ESCAPE '!'
 		d BETWEEN '0.5' AND 3; n = '1'; flag = 'true'; n > 1.5 AND f < 1; CASE WHEN flag THEN 'x' END; if(flag, day, ts); least(day, ts); coalesce(n, '5'); list_contains(ints, '1')
-		n::TINYINT + 1; n::SMALLINT * 1.5; n::HUGEINT + big; substring(s, 2, 2147483647); lpad(n::VARCHAR, 3, '0'); split_part(s, ',', 2)`,
+		n::TINYINT + 1; n::SMALLINT * 1.5; n::HUGEINT + big; substring(s, 2, 2147483647); lpad(n::VARCHAR, 3, '0'); split_part(s, ',', 2)
+		n = ANY(ints); n <> ALL(ints); n < ANY(ints); s >= ALL(words); n = ANY([1, 2]); n <> ALL([1, NULL]); (n = ANY(ints)) = ANY([flag])`,
 	expr.Aggregate: `
 		sum(i); sum(d); sum(DISTINCT n); sum(f); avg(big); avg(DISTINCT d); count(DISTINCT x); count(DISTINCT ints); min(x); max(s); min(tz); median(y)
 		sum(d) / count(*); count(*) FILTER (WHERE flag); avg(d) FILTER (WHERE n > 0); list(n ORDER BY id) FILTER (WHERE flag); quantile_disc(s, 0.5)
@@ -78,6 +81,7 @@ func TestSparkGivesTheSameValues(t *testing.T) {
 			}
 		})
 	}
+	t.Run("guards", func(t *testing.T) { b.proveGuards(t) })
 	t.Run("failures", func(t *testing.T) {
 		for _, text := range failing {
 			request, p := b.plan(t, expr.Call, text)
@@ -87,4 +91,30 @@ func TestSparkGivesTheSameValues(t *testing.T) {
 			require.ErrorAs(t, err, new(*connect.Error), text)
 		}
 	})
+}
+
+// proveGuards has a join drop the one row, with k = 0, on which later nodes would fail.
+func (b *bench) proveGuards(t *testing.T) {
+	guarded := []lineage.Node{
+		{ID: "ids", Op: "range", End: new(int64(10))},
+		{ID: "rows", Op: "map", Input: "ids", Columns: []string{"id AS k", "if(id = 0, 9223372036854775807, id) AS big"}},
+		{ID: "stored", Op: "repartition", Input: "rows", Partitions: 2},
+		{ID: "keys", Op: "range", Start: 1, End: new(int64(10))},
+		{ID: "others", Op: "map", Input: "keys", Columns: []string{"id AS o"}},
+		{ID: "kept", Op: "join", Left: "stored", Right: "keys", On: "k = id"},
+	}
+	square := lineage.Node{ID: "m", Op: "map", Input: "kept", Columns: []string{"k", "big * big AS square"}}
+	for name, nodes := range map[string][]lineage.Node{
+		"filter":    {{ID: "f", Op: "filter", Input: "kept", Where: "k < 99 AND big * big > 0"}},
+		"map":       {square, {ID: "f", Op: "filter", Input: "m", Where: "square > 0"}},
+		"group key": {square, {ID: "d", Op: "distinct", Input: "m"}, {ID: "f", Op: "filter", Input: "d", Where: "square > 0"}},
+		"join term": {{ID: "f", Op: "join", Left: "kept", Right: "others", On: "k = o AND 10 // k > 0"}},
+		"join key":  {square, {ID: "f", Op: "join", Left: "m", Right: "others", On: "square = o * o"}},
+		"flatMap":   {{ID: "m", Op: "map", Input: "kept", Columns: []string{"range(big * big // big // big) AS l"}}, {ID: "f", Op: "flatMap", Input: "m", Expr: "l", As: "e"}},
+	} {
+		request, p := b.planNodes(t, slices.Concat(guarded, nodes)...)
+		rows, err := b.onSpark(t, request, p)
+		assert.NoError(t, err, name)
+		assert.Len(t, rows, 9, name)
+	}
 }

@@ -81,11 +81,16 @@ func (b *bench) plan(t *testing.T, kind expr.Kind, texts ...string) (plan.Reques
 	for i := range texts {
 		kept = append(kept, fmt.Sprint("e", i))
 	}
+	return b.planNodes(t, node, lineage.Node{ID: "kept", Op: "map", Input: "computed", Columns: kept},
+		lineage.Node{ID: "sorted", Op: "sort", Input: "kept", By: []string{"key"}})
+}
+
+// planNodes makes a job of nodes that may use the table, as "awkward".
+func (b *bench) planNodes(t *testing.T, nodes ...lineage.Node) (plan.Request, *plan.Plan) {
+	t.Helper()
+	table := lineage.Node{ID: "awkward", Op: "read", Path: lineage.Paths{"awkward.parquet"}}
 	request := plan.Request{
-		Job: lineage.Job{Engine: "spark", Lineage: []lineage.Node{
-			{ID: "awkward", Op: "read", Path: lineage.Paths{"awkward.parquet"}}, node,
-			{ID: "kept", Op: "map", Input: "computed", Columns: kept}, {ID: "sorted", Op: "sort", Input: "kept", By: []string{"key"}},
-		}},
+		Job:      lineage.Job{Engine: "spark", Lineage: append([]lineage.Node{table}, nodes...)},
 		Settings: lineage.Settings{TimeZone: timeZone}, Now: time.Now(), Seed: time.Now().UnixNano(),
 		ResultDir: filepath.Join(b.state, executor.ResultsDir, "job"),
 	}
