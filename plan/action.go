@@ -87,7 +87,7 @@ func (d *draft) resultStage(ctx context.Context, target *definition, root *datas
 		saved.AnyOrder = !rows.ordered
 		to = func(partition int, id int64) (string, task.Write) { return saved.Write(stagingDir, partition, id) }
 	}
-	stage, _ := newStage(d.action().Type+" at "+target.node.ID, rows, to, d.session.planner.env.Querier, d.timeZone())
+	stage, _ := b.newStage(d.action().Type+" at "+target.node.ID, rows, to)
 	return stage, nil
 }
 

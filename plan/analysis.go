@@ -192,12 +192,12 @@ func (a *analysis) types(ctx context.Context, columns []duck.Column, exprs ...*e
 	}
 	var described []duck.Type
 	if len(computed) > 0 {
-		var used []field
+		var used fields
 		for _, column := range (columnSet{}).withExprs(computed...) {
 			used = append(used, field{column, columns[column]})
 		}
 		var err error
-		if described, err = a.describe(ctx, columns, selectSQL([]string{expr.List(computed, ", ")}, subquery(emptySQL(used)))); err != nil {
+		if described, err = a.describe(ctx, columns, selectSQL([]string{expr.List(computed, ", ")}, subquery(used.empty()))); err != nil {
 			return nil, err
 		}
 	}

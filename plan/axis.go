@@ -56,7 +56,7 @@ func interleave(first, second *axis, part float64) *axis {
 }
 
 // axes are the columns of a flow, by slot, that are copies of an axis. For each,
-// the flow's relation can give all rows with a range of values, and no others.
+// the flow's relation.between gives all rows with a range of values, and no others.
 type axes map[int]*axis
 
 // follow finds the axes among an operator's wanted columns, given where each comes from.
@@ -92,7 +92,7 @@ func (a *axis) cut(n int) []int64 {
 }
 
 // along is the same values of another axis.
-func (k keyRange) along(other *axis) span { return span{keys: &keyRange{other, k.low, k.high}} }
+func (k keyRange) along(other *axis) keyRange { return keyRange{other, k.low, k.high} }
 
 // filter keeps the rows of a SELECT whose column is in the range.
 func (k keyRange) filter(rows string, slot int) string {
@@ -121,23 +121,16 @@ func (t tuning) slices(a *axis, given int, bytes float64) bool {
 func (t tuning) slice(f *flow, a *axis, l layout, bytes float64) *flow {
 	sliced, least := *f, t.spread(bytes)
 	sliced.key, sliced.layout = digest(f.key, fmt.Sprint("slice ", l, least)), l
-	sliced.open = func(r *resolution) *relation {
-		in := f.open(r)
-		if in == nil {
-			return nil
-		}
+	sliced.open = f.open.then(func(in *relation) *relation {
 		starts := a.cut(max(least, in.partitions))
-		return &relation{partitions: len(starts), size: in.size, sql: func(t *taskSQL, part span) string {
-			if part.keys != nil {
-				return in.sql(t, part)
-			}
+		return &relation{partitions: len(starts), size: in.size, between: in.between, sql: func(t *taskSQL, part span) string {
 			keys := keyRange{a, starts[part.from], math.MaxInt64}
 			if part.to < len(starts) {
 				keys.high = starts[part.to] - 1
 			}
-			return in.sql(t, span{keys: &keys})
+			return in.between(t, keys)
 		}}
-	}
+	})
 	return &sliced
 }
 

@@ -144,12 +144,12 @@ func unapplied(predicates, applied []predicate) []predicate {
 }
 
 // fields describes some of the dataset's columns.
-func (s *step) fields(columns columnSet) []field {
-	fields := make([]field, len(columns))
+func (s *step) fields(columns columnSet) fields {
+	own := make(fields, len(columns))
 	for i, column := range columns {
-		fields[i] = field{column, s.dataset.columns[column]}
+		own[i] = field{column, s.dataset.columns[column]}
 	}
-	return fields
+	return own
 }
 
 // newFlow starts a flow of the wanted columns over others of its stage. The

@@ -13,8 +13,9 @@ import (
 
 // exchange is a stage boundary: a map stage that writes a flow to shuffle files.
 type exchange struct {
-	stage *task.Stage
-	child *flow
+	stage  *task.Stage
+	child  *flow
+	recipe string
 	// planned stands in for the output until there is one.
 	planned *output
 }
@@ -48,8 +49,8 @@ func (s *step) newExchange(role string, child *flow, arrange func(size) arrangem
 	}
 	x := &exchange{child: child}
 	sink := shuffleSink{child: child, prefix: filepath.Join(s.session.dirs.Shuffle, key), arrange: arrange}
-	stage, planned := newStage(origin.Op+" at "+origin.Name, child, sink, s.session.planner.env.Querier, s.timeZone)
-	stage.Key, x.stage = key, stage
+	stage, planned := s.newStage(origin.Op+" at "+origin.Name, child, sink)
+	stage.Key, x.stage, x.recipe = key, stage, planned.recipe
 	x.planned = &output{exchange: x, size: planned.size, shape: planned.shape}
 	s.exchanges[key] = x
 	return x

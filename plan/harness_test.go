@@ -87,6 +87,11 @@ type application struct {
 
 func (m *machine) application(planner *plan.Planner, shared bool) *application {
 	m.apps++
+	return m.restarted(planner, shared)
+}
+
+// restarted is the latest application, with nothing planned or run.
+func (m *machine) restarted(planner *plan.Planner, shared bool) *application {
 	id := fmt.Sprint("app-", m.apps)
 	dir := filepath.Join(m.state, executor.ShuffleDir, id)
 	return &application{machine: m, dir: dir, shuffles: map[string]*task.Shuffle{}, session: planner.NewSession(id, plan.Dirs{Shuffle: dir}, shared)}

@@ -144,7 +144,7 @@ type grouping struct {
 	// keys are the input's columns to group by, and extras are expressions to group by as well.
 	keys   columnSet
 	extras []*expr.Expr
-	fields []field
+	fields fields
 	// values is the SQL of each field, by slot.
 	values map[int]string
 	exprs  []*expr.Expr
@@ -167,19 +167,18 @@ func (g grouping) over(s *step, input *flow) *flow {
 	by := g.by()
 	items, watched := f.items(func(c field) string { return g.values[c.slot] }), watch(s.dataset.origin, g.exprs...)
 	clause := " GROUP BY " + cmp.Or(expr.List(by, ", "), "()")
-	f.open = func(r *resolution) *relation {
-		in := input.open(r)
-		if in == nil {
-			return nil
+	group := func(t *taskSQL, rows string) string { return watched(t, selectSQL(items, subquery(rows))+clause) }
+	f.open = input.open.then(func(in *relation) *relation {
+		if !g.final || len(by) > 0 {
+			return f.derive(in, g.resize(in), group)
 		}
 		return &relation{partitions: in.partitions, size: g.resize(in), sql: func(t *taskSQL, part span) string {
-			rows := in.sql(t, part)
-			if rows == "" && (!g.final || len(by) > 0) || g.final && len(by) == 0 && part.from > 0 {
+			if part.from > 0 {
 				return ""
 			}
-			return watched(t, selectSQL(items, subquery(input.orEmpty(rows)))+clause)
+			return group(t, input.orEmpty(in.sql(t, part)))
 		}}
-	}
+	})
 	return f
 }
 

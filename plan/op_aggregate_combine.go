@@ -211,7 +211,7 @@ func (c aggregateCall) combine(add func(string, duck.Column) string, input *flow
 	case exported:
 		state := c.String() + " EXPORT_STATE"
 		// An empty state gives the stored one its type back, and stands in for it if there is none.
-		empty := subquery(selectSQL([]string{state}, subquery(emptySQL(input.fields))))
+		empty := subquery(selectSQL([]string{state}, subquery(input.empty())))
 		return "finalize(coalesce(combine_aggr(cast_to_type(" + add(state, duck.Column{}) + ", " + empty + ")), " + empty + "))"
 	case deduplicated:
 		sql := duck.Ident(c.Name) + "(DISTINCT " + add(c.Args[0].String(), duck.Column{Name: functionName(c.Expr), Type: c.partial}) + ")"

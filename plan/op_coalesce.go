@@ -24,21 +24,6 @@ func (c coalesce) build(s *step) *flow {
 	if f.layout.count = min(f.layout.count, c.partitions); c.partitions == 1 {
 		f.layout = fixedLayout(1)
 	}
-	f.open = func(r *resolution) *relation {
-		if in := input.open(r); in != nil {
-			return in.merged(c.partitions)
-		}
-		return nil
-	}
+	f.open = input.open.then(func(in *relation) *relation { return in.merged(c.partitions) })
 	return f
-}
-
-// merged has at most n partitions, each a run of neighbours.
-func (r *relation) merged(n int) *relation {
-	if r.partitions <= n {
-		return r
-	}
-	return &relation{partitions: n, size: r.size, sql: func(t *taskSQL, part span) string {
-		return r.sql(t, span{from: part.from * r.partitions / n, to: part.to * r.partitions / n})
-	}}
 }

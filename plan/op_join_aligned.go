@@ -59,17 +59,12 @@ func (p *joinPlan) seal() {
 func (p *joinPlan) align(slots [2]int, own [2]*axis, shared *axis, bytes float64) *flow {
 	p.seal()
 	f := p.start(fmt.Sprint("aligned ", slots), p.sides[:])
-	f.open = func(r *resolution) *relation {
-		opened := [2]*relation{p.sides[left].open(r), p.sides[right].open(r)}
-		if opened[left] == nil || opened[right] == nil {
-			return nil
-		}
-		var sides [2]*relation
-		for side, in := range opened {
-			sides[side] = &relation{size: in.size, sql: func(t *taskSQL, part span) string { return in.sql(t, part.keys.along(own[side])) }}
-		}
-		return p.combine(max(opened[left].partitions, opened[right].partitions), sides)
-	}
+	// The join has no partitions until it is sliced, only ranges.
+	f.open = p.sides[left].open.with(p.sides[right].open, func(l, r *relation) *relation {
+		return &relation{partitions: max(l.partitions, r.partitions), size: p.resize(l.size, r.size), between: func(t *taskSQL, keys keyRange) string {
+			return p.combine(t, [2]string{l.between(t, keys.along(own[left])), r.between(t, keys.along(own[right]))})
+		}}
+	})
 	// A side that can be padded with NULLs has no key for those rows.
 	f.axes = axes{}
 	var layout layout

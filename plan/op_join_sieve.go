@@ -47,23 +47,19 @@ func (v sieve) apply(big *flow, keys []sievedKey, part float64) *flow {
 	}
 	on := " AS r ON " + strings.Join(terms, " AND ")
 	f := (&flow{key: digest("sieve", on, fmt.Sprint(items, part)), fields: big.fields, layout: big.layout, axes: big.axes}).over(big, v.whole)
-	f.open = func(r *resolution) *relation {
-		in, all := big.open(r), v.whole.open(r)
-		if in == nil || all == nil {
-			return nil
-		}
+	f.open = big.open.with(v.whole.open, func(in, all *relation) *relation {
 		if !v.plan.broadcasts(v.small, all.size) || all.size.share > selectiveShare && all.size.rows > in.size.rows*part {
 			return in
 		}
 		left := size{rows: in.size.rows * min(all.size.share, selectiveShare), ceiling: in.size.ceiling, share: in.size.share}
-		return &relation{partitions: in.partitions, size: left, sql: func(t *taskSQL, part span) string {
-			rows, wanted := in.sql(t, part), all.whole(t)
-			if rows == "" || wanted == "" {
+		return f.derive(in, left, func(t *taskSQL, rows string) string {
+			wanted := all.whole(t)
+			if wanted == "" {
 				return ""
 			}
 			return big.selectFrom(subquery(rows) + " AS l SEMI JOIN " + subquery(selectSQL(items, subquery(wanted))) + on)
-		}}
-	}
+		})
+	})
 	return f
 }
 

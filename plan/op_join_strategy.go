@@ -3,8 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-
-	"example.com/kindling/plan/expr"
 )
 
 // joinPlan is one way to bring a join's sides together.
@@ -98,13 +96,7 @@ func (p *joinPlan) broadcast(side int) *flow {
 	f := p.start(fmt.Sprint("broadcast ", side), []*flow{stream, whole})
 	f.layout = stream.layout.renumber(func(key int) (int, bool) { return key + (1-side)*p.width, true })
 	f.axes = stream.axes.follow(p.step.want, p.side(1-side))
-	f.open = func(r *resolution) *relation {
-		streamed, all := stream.open(r), whole.open(r)
-		if streamed == nil || all == nil {
-			return nil
-		}
-		return p.stream(side, streamed, all.size, all.whole)
-	}
+	f.open = stream.open.with(whole.open, func(streamed, all *relation) *relation { return p.stream(side, streamed, all.size, all.whole) })
 	return f
 }
 
@@ -129,10 +121,15 @@ func (p *joinPlan) sifted(small int, whole *flow) *flow {
 	return p.sides[1-small]
 }
 
+// stream joins each part of the other side with all of this one, which has that many rows.
 func (p *joinPlan) stream(side int, streamed *relation, rows size, all func(*taskSQL) string) *relation {
-	var sides [2]*relation
-	sides[1-side], sides[side] = streamed, &relation{size: rows, sql: func(t *taskSQL, _ span) string { return all(t) }}
-	return p.combine(streamed.partitions, sides)
+	var sizes [2]size
+	sizes[side], sizes[1-side] = rows, streamed.size
+	return p.flow.derive(streamed, p.resize(sizes[left], sizes[right]), func(t *taskSQL, part string) string {
+		var sides [2]string
+		sides[side], sides[1-side] = all(t), part
+		return p.combine(t, sides)
+	})
 }
 
 // exchange shuffles a side by its keys.
@@ -171,11 +168,10 @@ func (p *joinPlan) openShuffled(r *resolution, exchanges [2]*exchange) *relation
 		n = p.tuning.shufflePartitions(p.partitions, exactSize(rows), bytes/(rows+1))
 		n = min(n, max(outputs[left].Buckets, outputs[right].Buckets, p.tuning.Slots))
 	}
-	var sides [2]*relation
-	for side, out := range outputs {
-		sides[side] = &relation{size: out.size, sql: out.hashReader(p.keys[side], n)}
-	}
-	return p.combine(n, sides)
+	ofLeft, ofRight := outputs[left].hashReader(p.keys[left], n), outputs[right].hashReader(p.keys[right], n)
+	return &relation{partitions: n, size: p.resize(outputs[left].size, outputs[right].size), sql: func(t *taskSQL, part span) string {
+		return p.combine(t, [2]string{ofLeft(t, part), ofRight(t, part)})
+	}}
 }
 
 // first is the exchange of the side that runs first. If that looks small enough
@@ -238,33 +234,6 @@ func (p *joinPlan) reduced(small int) *flow {
 
 // farSmaller is a part of the big side's rows so low that few of them can match.
 const farSmaller = 0.05
-
-// table is a side's rows with the slots that they have in the join. Columns on which
-// the condition can fail are fenced, or DuckDB might try it on rows that the side has dropped.
-func (p *joinPlan) table(side int, rows string) string {
-	risky := p.seals.withExprs(slices.DeleteFunc(p.condition.Terms(expr.And), (*expr.Expr).Movable)...)
-	var items []string
-	for _, c := range p.sides[side].fields {
-		value, slot := expr.Col(c.slot), c.slot+side*p.width
-		if p.sides[side].porous && risky.has(slot) {
-			value = fence(value)
-		}
-		items = append(items, aliased(value.String(), slot))
-	}
-	return subquery(selectSQL(items, subquery(p.sides[side].orEmpty(rows)))) + []string{" AS l", " AS r"}[side]
-}
-
-// combine joins the same partitions of two relations.
-func (p *joinPlan) combine(partitions int, sides [2]*relation) *relation {
-	watched, condition := watch(p.step.dataset.origin, p.condition), " ON "+p.condition.String()
-	return &relation{partitions: partitions, size: p.resize(sides[left].size, sides[right].size), sql: func(t *taskSQL, part span) string {
-		l, r := sides[left].sql(t, part), sides[right].sql(t, part)
-		if l == "" && (r == "" || p.drops[right]) || r == "" && p.drops[left] {
-			return ""
-		}
-		return watched(t, p.flow.selectFrom(p.table(left, l)+" "+p.sql+" "+p.table(right, r)+condition))
-	}}
-}
 
 // resize guesses that one side's keys are unique, as in a join on a foreign key.
 func (p *joinPlan) resize(l, r size) size {

@@ -37,11 +37,11 @@ func (a *analysis) respell(ctx context.Context, columns []duck.Column) error {
 	if !slices.ContainsFunc(columns, func(c duck.Column) bool { return c.Type.Nested() }) {
 		return nil
 	}
-	fields := make([]field, len(columns))
+	own := make(fields, len(columns))
 	for i, column := range columns {
-		fields[i] = field{i, column}
+		own[i] = field{i, column}
 	}
-	types, err := a.describe(ctx, columns, emptySQL(fields))
+	types, err := a.describe(ctx, columns, own.empty())
 	for i, t := range types {
 		columns[i].Type = t
 	}
@@ -101,6 +101,6 @@ func (v values) build(s *step) *flow {
 				items = append(items, aliased("unnest("+v.table.List(column, from, to)+")", column))
 			}
 		}
-		return selectSQL((&flow{fields: s.fields(want)}).items(nil), subquery("SELECT "+selectList(items)))
+		return selectSQL(s.fields(want).items(nil), subquery("SELECT "+selectList(items)))
 	}})
 }

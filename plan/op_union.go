@@ -29,11 +29,11 @@ func (a *analysis) align(ctx context.Context) ([]*dataset, error) {
 		if positions[i], err = a.match(input); err != nil {
 			return nil, err
 		}
-		fields := make([]field, len(columns))
+		own := make(fields, len(columns))
 		for column, position := range positions[i] {
-			fields[column] = field{column, input.columns[position]}
+			own[column] = field{column, input.columns[position]}
 		}
-		if variant := emptySQL(fields); !slices.Contains(variants, variant) {
+		if variant := own.empty(); !slices.Contains(variants, variant) {
 			variants = append(variants, variant)
 		}
 	}
@@ -124,25 +124,37 @@ func (union) build(s *step) *flow {
 		if slices.Contains(inputs, nil) {
 			return nil
 		}
-		out, starts := &relation{size: size{share: 1}}, make([]int, len(inputs))
-		for i, in := range inputs {
-			starts[i], out.partitions = out.partitions, out.partitions+in.partitions
-			out.size.rows, out.size.ceiling = out.size.rows+in.size.rows, out.size.ceiling+in.size.ceiling
-		}
-		out.sql = func(t *taskSQL, part span) string {
-			var selects []string
-			for i := sort.SearchInts(starts, part.from+1) - 1; i < len(inputs) && (starts[i] < part.to || part.place > 0); i++ {
-				within := span{from: max(0, part.from-starts[i]), to: min(inputs[i].partitions, max(0, part.to-starts[i])), place: part.place}
-				if sql := inputs[i].sql(t, within); sql != "" {
-					selects = append(selects, f.selectFrom(subquery(sql)))
-				}
-			}
-			return unionAll(selects)
-		}
-		return out
+		return f.concatenate(inputs)
 	}
 	if n := estimate(f).partitions; n > lineage.MaxPartitions {
 		s.err = lineage.Errorf(s.dataset.origin.Name, "its inputs have %d partitions together, past the limit of %d; coalesce them first", n, lineage.MaxPartitions)
 	}
 	return f
+}
+
+func (f *flow) concatenate(inputs []*relation) *relation {
+	out, starts := &relation{size: size{share: 1}}, make([]int, len(inputs))
+	for i, in := range inputs {
+		starts[i], out.partitions = out.partitions, out.partitions+in.partitions
+		out.size.rows, out.size.ceiling = out.size.rows+in.size.rows, out.size.ceiling+in.size.ceiling
+	}
+	columns := func(_ *taskSQL, rows string) string { return f.selectFrom(subquery(rows)) }
+	out.sql = func(t *taskSQL, part span) string {
+		var selects []string
+		for i := sort.SearchInts(starts, part.from+1) - 1; i < len(inputs) && starts[i] < part.to; i++ {
+			within := span{from: max(0, part.from-starts[i]), to: min(inputs[i].partitions, part.to-starts[i])}
+			selects = append(selects, inputs[i].sql.then(columns)(t, within))
+		}
+		return unionAll(selects)
+	}
+	if !slices.ContainsFunc(inputs, func(in *relation) bool { return in.glance == nil }) {
+		out.glance = func(t *taskSQL, at place) string {
+			selects := make([]string, len(inputs))
+			for i, in := range inputs {
+				selects[i] = in.glance.then(columns)(t, at)
+			}
+			return unionAll(selects)
+		}
+	}
+	return out
 }

@@ -28,7 +28,7 @@ type shape struct {
 
 func (o *output) fetches(maps span) []task.Fetch {
 	var fetches []task.Fetch
-	for m := maps.from; m < maps.to; m++ {
+	for m := maps.from; m < min(maps.to, len(o.maps)); m++ {
 		for _, file := range o.maps[m].Files {
 			fetches = append(fetches, task.Fetch{Shuffle: o.exchange.stage.Key, Map: m, File: file})
 		}
@@ -38,7 +38,7 @@ func (o *output) fetches(maps span) []task.Fetch {
 
 // read selects the rows of some files, in order, that meet a condition on the stored columns.
 func (o *output) read(t *taskSQL, fetches []task.Fetch, condition string) string {
-	if len(fetches) == 0 {
+	if len(fetches) == 0 && !t.outline {
 		return ""
 	}
 	t.query.Fetches = append(t.query.Fetches, fetches...)
@@ -58,7 +58,7 @@ func (o *output) readMaps(t *taskSQL, maps span) string { return o.read(t, o.fet
 func (o *output) readAll(t *taskSQL) string { return o.readMaps(t, span{to: len(o.maps)}) }
 
 // bucketReader reads the buckets as n partitions. n divides their count.
-func (o *output) bucketReader(n int) func(*taskSQL, span) string {
+func (o *output) bucketReader(n int) selector[span] {
 	partitions := map[int][]task.Fetch{}
 	for _, fetch := range o.fetches(span{to: len(o.maps)}) {
 		partitions[fetch.File.Bucket%n] = append(partitions[fetch.File.Bucket%n], fetch)
@@ -75,7 +75,7 @@ func (o *output) bucketReader(n int) func(*taskSQL, span) string {
 // hashReader reads the rows as n partitions by the hash of the keys that they
 // were written by. Any n is right: where it does not divide the buckets, each
 // reader drops the rows that are not its own.
-func (o *output) hashReader(keys []*expr.Expr, n int) func(*taskSQL, span) string {
+func (o *output) hashReader(keys []*expr.Expr, n int) selector[span] {
 	if len(keys) == 0 || o.Buckets%n == 0 {
 		return o.bucketReader(n)
 	}

@@ -39,18 +39,24 @@ type Env struct {
 
 // Planner holds what all applications share. It is safe for concurrent use.
 type Planner struct {
-	env      Env
+	env Env
+	// engine is the version of DuckDB.
+	engine   string
 	catalog  *expr.Catalog
 	analyzer analyzer
 }
 
-// NewPlanner asks an executor which functions there are.
+// NewPlanner asks an executor which DuckDB it has, and which functions.
 func NewPlanner(ctx context.Context, env Env) (*Planner, error) {
 	functions, err := env.Querier.Query(ctx, "", task.Query{SQL: expr.CatalogQuery})
 	if err != nil {
 		return nil, fmt.Errorf("listing DuckDB's functions: %w", err)
 	}
-	return &Planner{env: env, catalog: expr.NewCatalog(functions), analyzer: analyzer{querier: env.Querier}}, nil
+	version, err := env.Querier.Query(ctx, "", task.Query{SQL: "SELECT version()"})
+	if err != nil {
+		return nil, fmt.Errorf("asking DuckDB's version: %w", err)
+	}
+	return &Planner{env: env, engine: version[0][0], catalog: expr.NewCatalog(functions), analyzer: analyzer{querier: env.Querier}}, nil
 }
 
 // Request is a valid job, with all else that its plan depends on.

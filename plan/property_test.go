@@ -66,7 +66,7 @@ func checkLineage(t *testing.T, g *generator, m *machine, planner *plan.Planner)
 	if cut := g.IntN(3 * len(g.nodes)); cut > 0 && cut < len(g.nodes) {
 		jobs = [][]lineage.Node{g.nodes[:cut], g.nodes[pick(g, 0, cut):]}
 	}
-	a, replayed := m.application(planner, len(jobs) > 1), m.application(planner, len(jobs) > 1)
+	a, replayed := m.application(planner, len(jobs) > 1), m.restarted(planner, len(jobs) > 1)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(a.dir)) })
 	for _, nodes := range jobs {
 		body, err := json.Marshal(lineage.Job{Lineage: nodes, Conf: conf})
@@ -90,6 +90,9 @@ func checkLineage(t *testing.T, g *generator, m *machine, planner *plan.Planner)
 		again, err := replayed.session.Replay(t.Context(), request, p.Record)
 		require.NoError(t, err)
 		require.Equal(t, stageKeys(p), stageKeys(again))
+		resolution, err := a.resolve(t, p.Stage, nil)
+		require.NoError(t, err)
+		require.True(t, again.Stage.Fits(resolution.Record))
 	}
 }
 

@@ -20,9 +20,10 @@ type writer func(rows string, partition int, id int64) (string, task.Write)
 
 // newStage makes the stage that writes a flow to a sink, and says how it would
 // be resolved if every estimate held.
-func newStage(name string, root *flow, to sink, querier task.Querier, timeZone string) (*task.Stage, decision) {
-	stage := &task.Stage{Name: name, Deterministic: !root.unstable}
-	stage.Resolver = &resolver{root: root, sink: to, querier: querier, timeZone: timeZone}
+func (b *builder) newStage(name string, root *flow, to sink) (*task.Stage, decision) {
+	planned := estimate(root)
+	v := &resolver{root: root, sink: to, recipe: b.recipe(root, planned, to), querier: b.session.planner.env.Querier, timeZone: b.timeZone}
+	stage := &task.Stage{Name: name, Deterministic: !root.unstable, Resolver: v, Fits: v.fits}
 	for _, f := range stageFlows(root) {
 		for _, x := range f.reads {
 			stage.Parents = appendStage(stage.Parents, x.stage)
@@ -31,10 +32,9 @@ func newStage(name string, root *flow, to sink, querier task.Querier, timeZone s
 	for _, origin := range stageOrigins(root) {
 		stage.RDDs = append(stage.RDDs, *origin)
 	}
-	planned := estimate(root)
 	shape, _ := to.open(planned.size)
 	shape.Tasks, stage.PlannedTasks = planned.partitions, planned.partitions
-	return stage, decision{size: planned.size, shape: shape}
+	return stage, decision{size: planned.size, shape: shape, recipe: v.recipe}
 }
 
 // stageFlows lists the flows of the stage that ends in root, inputs first.
@@ -58,10 +58,11 @@ func stageOrigins(root *flow) []*task.RDD {
 	return origins
 }
 
-// decision is the size and shape of a stage's output.
+// decision is what a stage's readers are planned from.
 type decision struct {
-	size  size
-	shape shape
+	size   size
+	shape  shape
+	recipe string
 }
 
 // estimate opens a flow over the planned outputs of its parents.
@@ -81,6 +82,8 @@ type stageRecord struct {
 	Rows map[string]int64 `json:"rows,omitempty"`
 	// Bounds are the sort keys at which a parent's rows are cut into ranges.
 	Bounds map[string][][]byte `json:"bounds,omitempty"`
+	// Recipe is that of the release which began the stage.
+	Recipe string `json:"recipe,omitempty"`
 }
 
 // resolution is one try at opening a stage's flows. With no shuffles it is an estimate.
@@ -131,6 +134,7 @@ func outputRows(m task.Output) (rows int64) {
 type resolver struct {
 	root     *flow
 	sink     sink
+	recipe   string
 	querier  task.Querier
 	timeZone string
 }
@@ -138,10 +142,10 @@ type resolver struct {
 // Resolve implements task.Resolver.
 func (v *resolver) Resolve(shuffles task.Shuffles, earlier json.RawMessage) (task.Resolution, error) {
 	r := &resolution{shuffles: shuffles, record: stageRecord{Rows: map[string]int64{}, Bounds: map[string][][]byte{}}}
-	if earlier != nil {
-		if err := json.Unmarshal(earlier, &r.record); err != nil {
-			return task.Resolution{}, fmt.Errorf("reading a stage's record: %w", err)
-		}
+	if earlier == nil {
+		r.record.Recipe = v.recipe
+	} else if err := json.Unmarshal(earlier, &r.record); err != nil {
+		return task.Resolution{}, fmt.Errorf("reading a stage's record: %w", err)
 	}
 	rows := v.root.open(r)
 	if rows == nil {

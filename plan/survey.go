@@ -36,6 +36,9 @@ const (
 	surveyTime = 2 * time.Second
 )
 
+// place is where a survey looks at a source, from 0 up to samplePlaces.
+type place int
+
 // glanceable reports whether an operator may run in a survey. A slow expression
 // could not be stopped in time, and would cost the executor that it ran in.
 func glanceable(op operator) bool {
@@ -65,7 +68,7 @@ func (s *step) survey(input *flow, by []*expr.Expr, ranks int) grain {
 		return unknownGroups
 	}
 	rows := estimate(input)
-	if rows.size.rows < largeShuffleRows {
+	if rows.glance == nil || rows.size.rows < largeShuffleRows {
 		return unknownGroups
 	}
 	return s.surveyor(digest(input.key, fmt.Sprint(by, ranks)), sample{rows, hash(by...), ranks})
@@ -98,10 +101,10 @@ func (d *draft) survey(ctx context.Context, key string, rows sample) grain {
 func (d *draft) measureGroups(ctx context.Context, s sample) grain {
 	ctx, cancel := context.WithTimeout(ctx, surveyTime)
 	defer cancel()
-	count := func(places, limit, share int) (rows, unique float64) {
+	count := func(places place, limit, share int) (rows, unique float64) {
 		t, selects := &taskSQL{}, []string{}
-		for place := range places {
-			if sql := s.sql(t, span{place: place + 1}); sql != "" {
+		for at := range places {
+			if sql := s.glance(t, at); sql != "" {
 				selects = append(selects, subquery(fmt.Sprintf("SELECT %s AS h FROM (%s) LIMIT %d", s.hash, sql, limit)))
 			}
 		}

@@ -11,6 +11,8 @@ import (
 // taskSQL collects what one task needs besides its SELECT, as that is put together.
 type taskSQL struct {
 	attempt int
+	// outline SQL is never run. It reads even those outputs that are only planned.
+	outline bool
 	// prefix keeps the names of a nested query's steps apart from the task's.
 	prefix string
 	query  task.Query
@@ -49,7 +51,7 @@ func (t *taskSQL) suspect(s suspect, sql string) string {
 
 // watch returns a function that passes on a node's SELECT, and notes it as a
 // suspect if one of the node's expressions can fail.
-func watch(origin *task.RDD, exprs ...*expr.Expr) func(t *taskSQL, sql string) string {
+func watch(origin *task.RDD, exprs ...*expr.Expr) wrapper {
 	if !slices.ContainsFunc(exprs, (*expr.Expr).Fallible) {
 		return func(_ *taskSQL, sql string) string { return sql }
 	}
