@@ -99,7 +99,8 @@ func (j *job) scheduled() scheduler.Job {
 	name := cmp.Or(spec.Pool, settings.Pool)
 	pool := settings.PoolNamed(name)
 	return scheduler.Job{
-		ID: j.ID, Name: spec.Name, Group: spec.Group, Pool: name, Properties: j.batch.properties(), Stage: j.plan.Stage,
+		ID: j.ID, Name: spec.Name, Group: spec.Group, Pool: name, Properties: j.batch.properties(),
+		Stage: j.plan.Stage, Spent: j.plan.Spent,
 		Settings: scheduler.Settings{
 			MaxFailures: settings.MaxFailures, LocalityWait: settings.LocalityWait,
 			Fair: settings.SchedulerMode == lineage.FAIR, PoolWeight: pool.Weight, PoolMinShare: pool.MinShare,

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 )
@@ -53,16 +51,20 @@ func (s *server) runMany(n int) {
 	clients.Wait()
 }
 
-type usage struct{ rssMB, files int }
+// usage is what processes hold. ownKB is the part of rssMB that is not mapped from
+// files, such as the program's, whose pages the kernel takes back as it likes.
+type usage struct{ rssMB, ownKB, files int }
 
 func measure(t *testing.T, pids []int) (total usage) {
 	t.Helper()
 	for _, pid := range pids {
-		pages, err := strconv.Atoi(strings.Fields(read(t, fmt.Sprintf("/proc/%d/statm", pid)))[1])
+		var size, pages, mapped int
+		_, err := fmt.Sscan(read(t, fmt.Sprintf("/proc/%d/statm", pid)), &size, &pages, &mapped)
 		check(t, err)
 		files, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 		check(t, err)
 		total.rssMB += pages * os.Getpagesize() >> 20
+		total.ownKB += (pages - mapped) * os.Getpagesize() >> 10
 		total.files += len(files)
 	}
 	return total

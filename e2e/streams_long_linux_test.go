@@ -127,15 +127,18 @@ func TestStreamStaysFlat(t *testing.T) {
 		check(t, os.RemoveAll(filepath.Join(srv.data, "flat/in")))
 		if done <= 400 || done%1000 == 0 {
 			slices.SortFunc(batches, func(a, b sdk.Batch) int { return int(a.ProcessingTime - b.ProcessingTime) })
-			t.Logf("batch %d: median %d ms, CPU %v each, heap %d KB, resident %d MB in the server and %d MB in its executor",
+			t.Logf("batch %d: median %d ms, CPU %v each, heap %d KB, server %+v, executor %+v",
 				done, batches[50].ProcessingTime, (cpuTime(t, pids)-cpuBefore)/100,
-				heaps[len(heaps)-1]>>10, measure(t, pids[1:]).rssMB, measure(t, pids[:1]).rssMB)
+				heaps[len(heaps)-1]>>10, measure(t, pids[1:]), measure(t, pids[:1]))
 		}
 	}
-	// The scheduler's stock of unused shuffles is full from the third hundred on.
-	if early, late := slices.Max(heaps[:3]), slices.Min(heaps[max(3, len(heaps)-3):]); late > early+1<<20 {
+	if early, late := heaps[0], slices.Min(heaps[len(heaps)-3:]); late > early+1<<20 {
 		t.Errorf("the heap grew from %d KB to %d KB", early>>10, late>>10)
 	}
+	eventually(t, "the batches' shuffles are gone", func() bool {
+		left, err := filepath.Glob(filepath.Join(srv.state, "shuffle", "*", "*"))
+		return err == nil && len(left) == 0
+	})
 	if jobs := decode[[]job](srv.get(s.app + "/jobs").want(http.StatusOK)); len(jobs) != 100 {
 		t.Errorf("the view has %d jobs", len(jobs))
 	}

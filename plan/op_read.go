@@ -17,8 +17,8 @@ func analyzeRead(ctx context.Context, a *analysis) (*dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	if spec.Batch != nil {
-		a.draft.batch.watched = files
+	if batch := a.draft.batch; spec.Batch != nil {
+		batch.watched, batch.read = files, a.origin
 	}
 	d := a.derive(scan{spec: spec, files: files, partitions: a.node.Partitions}, files.Columns)
 	// Reading twice would count the skipped rows twice.

@@ -87,6 +87,9 @@ type Plan struct {
 	Save *save.Target
 	// Watched is nil unless the job is a stream's batch, whose files it is.
 	Watched *source.Source
+	// Spent are the keys of a batch's stages that are made from those files, and so
+	// of no use to any later job.
+	Spent []string
 	// Record is what the plan took from files and from the machine, for Replay.
 	Record json.RawMessage
 

@@ -9,6 +9,7 @@ import (
 
 	"example.com/kindling/lineage"
 	"example.com/kindling/source"
+	"example.com/kindling/task"
 )
 
 // Stream plans one job again and again, each time over other files. Its plans use
@@ -78,7 +79,7 @@ func (st *Stream) plan(ctx context.Context, request Request, files source.Batch,
 	d.batch = &batch{files: files, firstRDD: st.firstRDD}
 	p, err := d.plan(ctx)
 	if err == nil {
-		p.Watched = d.batch.watched
+		p.Watched, p.Spent = d.batch.watched, d.batch.spent(p.Stages())
 	}
 	return p, err
 }
@@ -87,7 +88,22 @@ func (st *Stream) plan(ctx context.Context, request Request, files source.Batch,
 type batch struct {
 	files    source.Batch
 	firstRDD int
-	watched  *source.Source
+	// watched are the files of the watched read, and read is its node.
+	watched *source.Source
+	read    *task.RDD
+}
+
+// spent lists the keys of the map stages that are made from the batch's files.
+// The stages come parents first.
+func (b *batch) spent(stages []*task.Stage) (keys []string) {
+	for _, stage := range stages {
+		reads := slices.ContainsFunc(stage.RDDs, func(rdd task.RDD) bool { return rdd.ID == b.read.ID })
+		follows := slices.ContainsFunc(stage.Parents, func(parent *task.Stage) bool { return slices.Contains(keys, parent.Key) })
+		if stage.Key != "" && (reads || follows) {
+			keys = append(keys, stage.Key)
+		}
+	}
+	return keys
 }
 
 // number gives a node that the session does not know an id that adds nothing to it.

@@ -44,6 +44,8 @@ func TestBatchesShareTheirStaticStagesAndLeaveNothingInTheSession(t *testing.T) 
 			require.Equal(t, stage.Key, replayed.Stages()[n].Key)
 			uses[stage.Key]++
 		}
+		require.Len(t, batch.Spent, 1)
+		require.Equal(t, 1, uses[batch.Spent[0]], "only the batch's own stage is spent")
 	}
 	require.Len(t, uses, 1+3+1) // the static side, each batch's own, and the result stages' lack of a key
 	require.Equal(t, 3, a.plan(t, job(`{"id": "next", "op": "range", "end": 1}`)).Stage.RDDs[0].ID)

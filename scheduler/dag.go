@@ -154,6 +154,7 @@ func (d *dagScheduler) endJob(job *activeJob, outcome Outcome) {
 		d.outputs.reset(result)
 	} else {
 		d.outputs.review(result.unlink()...)
+		d.outputs.dropSpent(job.app, job.Spent)
 	}
 	d.outputs.trim(job.app)
 	d.deliver(job)

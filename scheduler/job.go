@@ -22,6 +22,8 @@ type Job struct {
 	Properties map[string]string
 	// Stage is the result stage.
 	Stage *task.Stage
+	// Spent are the keys of the shuffles that are not kept once the job has succeeded.
+	Spent []string
 }
 
 // Settings say how a job's tasks are run. A stage that several jobs share

@@ -9,7 +9,7 @@ import (
 )
 
 // maxIdleShuffles is how many shuffles an application keeps for later jobs, so
-// that a stream of small jobs does not pile them up for a whole lifetime.
+// that many small jobs do not pile them up for a whole lifetime.
 const maxIdleShuffles = 256
 
 // outputTracker decides how long outputs are kept. It puts every loss on record
@@ -126,6 +126,15 @@ func (t *outputTracker) dropIdle() {
 	for t.idle.Len() > 0 {
 		data := longestIdle(&t.idle)
 		t.drop(data, data.present())
+	}
+}
+
+// dropSpent drops those of an application's shuffles that have the keys and no job.
+func (t *outputTracker) dropSpent(app *application, keys []string) {
+	for _, key := range keys {
+		if data := app.shuffles[key]; data != nil && data.idleInApp != nil {
+			t.drop(data, data.present())
+		}
 	}
 }
 

@@ -2,6 +2,8 @@ package scheduler
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -112,4 +114,15 @@ func TestQuotaTakesEvenAShuffleBehindCachedBlocks(t *testing.T) {
 	app.run(app.result(1, source).caching(7))
 	app.submit(app.result(1, source).caching(7))
 	w.want("attempts", w.finishAll(), "source.0 r1.0")
+}
+
+func TestSpentShufflesGoWithTheLastJobThatSucceedsOnThem(t *testing.T) {
+	w, app := scenario(t, 1)
+	static, fresh := app.stage("static", 1), app.stage("fresh", 1)
+	joined := app.stage("joined", 1, static, fresh)
+	spend := func(job *Job) { job.Spent = []string{fresh.Key, joined.Key} }
+	app.submit(app.result(1, joined), spend)
+	app.submit(app.result(1, joined), spend)
+	w.want("attempts", w.finishAll(), "static.0 fresh.0 joined.0 r0.0 r1.0")
+	w.want("shuffles", slices.Collect(maps.Keys(app.state.shuffles)), []string{static.Key})
 }

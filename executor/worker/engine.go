@@ -35,6 +35,8 @@ type engine struct {
 
 	mu   sync.Mutex
 	idle []*session
+	// inUse counts the sessions not yet given back, and uses those given out since the last tidy.
+	inUse, uses int
 }
 
 func openEngine(ctx context.Context, setup wire.Setup) (*engine, error) {
@@ -88,13 +90,14 @@ func configure(ctx context.Context, setup wire.Setup) error {
 	return nil
 }
 
-// acquire returns a session in the time zone. It never waits for another's.
+// acquire returns a session in the time zone, for release or retire. It never waits for another's.
 func (e *engine) acquire(ctx context.Context, timeZone string) (*session, error) {
 	var preparation string
 	s := e.takeIdle()
 	if s == nil {
 		s = &session{timeZone: defaultTimeZone}
 		if mapping.Connect(e.db, &s.conn) == mapping.StateError {
+			e.retire(s)
 			return nil, errors.New("no connection to DuckDB")
 		}
 		preparation = enableProfiling
@@ -105,7 +108,7 @@ func (e *engine) acquire(ctx context.Context, timeZone string) (*session, error)
 	}
 	if preparation != "" {
 		if _, err := s.exec(ctx, preparation); err != nil {
-			s.close()
+			e.retire(s)
 			return nil, err
 		}
 	}
@@ -115,6 +118,8 @@ func (e *engine) acquire(ctx context.Context, timeZone string) (*session, error)
 func (e *engine) takeIdle() *session {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.inUse++
+	e.uses++
 	if len(e.idle) == 0 {
 		return nil
 	}
@@ -127,9 +132,18 @@ func (e *engine) takeIdle() *session {
 func (e *engine) release(s *session) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.inUse--
 	if len(e.idle) < maxIdleSessions {
 		e.idle = append(e.idle, s)
 	} else {
 		s.close()
 	}
+}
+
+// retire closes a session that no other request should have.
+func (e *engine) retire(s *session) {
+	s.close()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.inUse--
 }

@@ -92,6 +92,7 @@ func (s *server) dispatch(request wire.Request) {
 		go func() {
 			defer cancel()
 			s.answer(ctx, request)
+			s.engine.tidy()
 		}()
 	}
 }

@@ -80,7 +80,7 @@ func (r *run) finish(ctx context.Context) {
 	if err == nil {
 		r.release(r.session)
 	} else {
-		r.session.close() // which drops them too
+		r.retire(r.session) // which drops them too
 	}
 	r.free(r.cache.unpin(r.blocks))
 }
