@@ -33,9 +33,10 @@ func Main() {
 	}
 }
 
-// server reads requests and runs each on a goroutine of its own.
+// server reads requests and runs each on a thread of its own.
 type server struct {
-	engine *engine
+	engine  *engine
+	threads threads
 
 	sending sync.Mutex
 	replies *gob.Encoder
@@ -89,26 +90,31 @@ func (s *server) dispatch(request wire.Request) {
 	default:
 		ctx, cancel := context.WithCancel(context.Background())
 		s.running[request.ID] = cancel
-		go func() {
+		s.threads.start(func() func() {
 			defer cancel()
-			s.answer(ctx, request)
-			s.engine.tidy()
-		}()
+			reply := s.answer(ctx, request)
+			return func() { s.finish(reply) }
+		})
 	}
 }
 
-func (s *server) answer(ctx context.Context, request wire.Request) {
+func (s *server) answer(ctx context.Context, request wire.Request) wire.Reply {
 	reply := wire.Reply{ID: request.ID}
 	if request.Task != nil {
 		reply.Outcome = s.engine.runTask(ctx, request.Task)
 	} else {
 		reply.Rows, reply.Outcome.Failure = s.engine.runQuery(ctx, request.Query)
 	}
+	return reply
+}
+
+func (s *server) finish(reply wire.Reply) {
 	s.reply(reply)
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.running, request.ID)
+	delete(s.running, reply.ID)
 	s.answered++
+	s.mu.Unlock()
+	s.engine.tidy()
 }
 
 func (s *server) reply(reply wire.Reply) {
