@@ -11,11 +11,9 @@ const (
 	ResultTask     = "ResultTask"
 )
 
-// Values of TaskInfo.Locality.
+// Values of TaskInfo.Locality. Spark's logs have others too.
 const (
 	ProcessLocal = "PROCESS_LOCAL"
-	NodeLocal    = "NODE_LOCAL"
-	NoPreference = "NO_PREF"
 	AnyLocality  = "ANY"
 )
 
