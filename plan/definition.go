@@ -133,3 +133,8 @@ func cycleError(cycle []*definition) error {
 	}
 	return lineage.Errorf(ids[0], "it is part of a cycle: %s reads %s", strings.Join(ids, " reads "), ids[0])
 }
+
+// ancestry lists the definitions and all that they are computed from, inputs first.
+func ancestry(definitions ...*definition) []*definition {
+	return postOrder(definitions, func(d *definition) []*definition { return d.inputs })
+}

@@ -70,7 +70,7 @@ func (d *draft) drained(target *definition) []*definition {
 	if d.action().Type != lineage.Take {
 		drains = append(drains, target)
 	}
-	for _, def := range postOrder([]*definition{target}, func(def *definition) []*definition { return def.inputs }) {
+	for _, def := range ancestry(target) {
 		if !slices.Contains([]string{"read", "map", "filter", "flatMap", "sample", "union", "coalesce", "limit"}, def.node.Op) {
 			drains = append(drains, def)
 		}

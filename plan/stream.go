@@ -38,7 +38,7 @@ func (s *Session) Bind(job lineage.Job) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	used := postOrder([]*definition{target}, func(d *definition) []*definition { return d.inputs })
+	used := ancestry(target)
 	if !slices.ContainsFunc(used, func(d *definition) bool { return d.node.Watch }) {
 		return nil, lineage.Errorf(job.Watched().ID, "the saved node %q is not made from this watched read, so every batch would append the same rows", target.node.ID)
 	}

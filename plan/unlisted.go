@@ -14,7 +14,7 @@ func (d *draft) unlisted(target *definition) map[int]bool {
 	if d.action().Type != lineage.Count {
 		users = append(users, target)
 	}
-	for _, def := range postOrder([]*definition{target}, func(def *definition) []*definition { return def.inputs }) {
+	for _, def := range ancestry(target) {
 		if slices.Contains([]string{"distinct", "intersect", "subtract", "pipe"}, def.node.Op) {
 			users = append(users, def)
 		}
