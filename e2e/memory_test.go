@@ -43,3 +43,13 @@ func TestWhatApplicationsKeepIsLimited(t *testing.T) {
 	s.run(third+"/jobs", `{"lineage": [{"id": "none", "op": "range", "end": 0, "partitions": 10000}]}`)
 	s.post(third+"/jobs", sumJob).refused(http.StatusConflict, "--application-memory")
 }
+
+func TestSparseInlineRowsAreLimited(t *testing.T) {
+	t.Parallel()
+	rows := make([]string, 20_000)
+	for i := range rows {
+		rows[i] = fmt.Sprintf(`{"k%d": 1}`, i)
+	}
+	startServer(t).post("jobs", `{"lineage": [{"id": "sparse", "op": "parallelize", "rows": [`+strings.Join(rows, ",")+`]}]}`).
+		refused(http.StatusBadRequest, "sparse", "50000000 inline values")
+}

@@ -16,6 +16,8 @@ const (
 	MaxExpressionBytes = 1 << 20
 	// MaxInlineRows bounds the rows of one parallelize node.
 	MaxInlineRows = 1_000_000
+	// MaxInlineValues bounds those rows times their columns.
+	MaxInlineValues = 50_000_000
 	// MaxListItems bounds any other list, and the entries of params and conf.
 	MaxListItems = 100_000
 	// MaxNameBytes bounds a node's id and a job's name, group and pool.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"example.com/kindling/duck"
+	"example.com/kindling/lineage"
 	"example.com/kindling/plan/inline"
 	"example.com/kindling/task"
 )
@@ -17,7 +19,11 @@ func analyzeParallelize(ctx context.Context, a *analysis) (*dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	table, err := inline.New(a.node.Rows, schema)
+	maxValues := lineage.MaxInlineValues
+	if a.draft.replaying { // What was once accepted stays so.
+		maxValues = math.MaxInt
+	}
+	table, err := inline.New(a.node.Rows, schema, maxValues)
 	if err != nil {
 		return nil, faultf("%v", err)
 	}

@@ -25,12 +25,17 @@ type Table struct {
 
 // New reads rows that are JSON objects. With no schema the columns are all their
 // keys, in order of appearance, and have the narrowest types that hold them.
-func New(rows []json.RawMessage, schema []duck.Column) (t *Table, err error) {
+// Rows times columns may be at most maxValues, since a missing key takes room too.
+func New(rows []json.RawMessage, schema []duck.Column, maxValues int) (t *Table, err error) {
 	t = &Table{Columns: slices.Clone(schema), Rows: len(rows)}
 	if len(schema) == 0 {
 		if t.Columns, err = infer(rows); err != nil {
 			return nil, err
 		}
+	}
+	if len(rows)*len(t.Columns) > maxValues {
+		return nil, fmt.Errorf("%d rows of %d columns are more than the limit of %d inline values, NULLs included; upload a file and read it",
+			len(rows), len(t.Columns), maxValues)
 	}
 	transcribers := make([]exact.Transcriber, len(t.Columns))
 	for i, column := range t.Columns {
