@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -93,4 +94,7 @@ func (s *Service) use(ctx context.Context, id string) (*application, error) {
 	return a, nil
 }
 
-func errEnded(id string) error { return refuse(ErrConflict, "application %s has ended", id) }
+// errOver is the kind of conflict that errEnded is.
+var errOver = fmt.Errorf("%w with an application's end", ErrConflict)
+
+func errEnded(id string) error { return refuse(errOver, "application %s has ended", id) }

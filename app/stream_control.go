@@ -3,6 +3,8 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -37,13 +39,17 @@ func (s *Service) StartStream(ctx context.Context, app string, body []byte) (id 
 // ResumeStream goes on with a stream that has failed or was stopped, from the files
 // that it has not processed. A body replaces its job. A running one is left as it is.
 func (s *Service) ResumeStream(ctx context.Context, app, id string, body []byte) error {
-	return s.controlStreams(ctx, app, func(ctx context.Context, a *application) error {
+	err := s.controlStreams(ctx, app, func(ctx context.Context, a *application) error {
 		st := a.streams[id]
 		if st == nil {
 			return refuse(ErrNotFound, "no stream %q in application %q", id, app)
 		}
 		return st.resume(ctx, body)
 	})
+	if errors.Is(err, errOver) {
+		return fmt.Errorf("%w; start the stream in another, and it goes on from the files that it has processed", err)
+	}
+	return err
 }
 
 func (s *Service) controlStreams(ctx context.Context, app string, f func(context.Context, *application) error) error {

@@ -247,7 +247,7 @@ func streamStopping(t *testing.T, srv *server, c client) {
 	if state := s.state(); state.Status != sdk.Stopped {
 		t.Errorf("after its application's end, the stream is %s", state.Status)
 	}
-	c.post(s.path+"/resume", "").refused(http.StatusConflict, "has ended")
+	c.post(s.path+"/resume", "").refused(http.StatusConflict, "has ended", "start the stream in another")
 }
 
 func streamSharedOutput(_ *testing.T, srv *server, c client) {
