@@ -26,6 +26,13 @@ func (a *analysis) limit(input *dataset, n int64) *dataset {
 	for f, ok := below.op.(filter); ok && !f.condition.Volatile(); f, ok = below.op.(filter) {
 		filters, below = append(filters, below), below.inputs[0]
 	}
+	// One task reads the first rows of large files sooner than several that each read as many.
+	if c, ok := below.op.(scan); ok && len(filters) == 0 && below.rescannable() && c.partitions == 0 && n < largeSourceRows && c.files.Rows >= largeSourceRows {
+		c.partitions = 1
+		first := a.derive(c, below.columns)
+		first.origin = below.origin
+		input = a.repeat(maps, first)
+	}
 	sorted, ok := below.op.(*sorting)
 	if !ok || n > maxTopN {
 		return a.derive(limit{n: n}, input.columns, input)
