@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/kindling/source"
 	"example.com/kindling/task"
 )
 
@@ -156,7 +157,7 @@ func (m *Manager) Release(id string) error {
 // Sweep deletes this server's staging folders that belong to no reserved save.
 func (m *Manager) Sweep() error {
 	return m.eachStaging(func(staging string) error {
-		id := unescape(strings.TrimPrefix(staging, m.prefix))
+		id := source.Unescape(strings.TrimPrefix(staging, m.prefix))
 		m.mu.Lock()
 		_, reserved := m.reserved[id]
 		m.mu.Unlock()

@@ -2,20 +2,18 @@ package save
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/kindling/duck"
+	"example.com/kindling/source"
 )
 
 const (
 	maxKeys = 16
 	// maxNameBytes is the longest name that file systems allow.
 	maxNameBytes = 255
-	// nullKey stands for NULL in a folder's name, as it does for Hive and Spark.
-	nullKey = "__HIVE_DEFAULT_PARTITION__"
 )
 
 func checkKey(key duck.Column) error {
@@ -70,8 +68,8 @@ func folderName(key duck.Column, sql string) string {
 		text = duck.Varchar.Cast(sql) // the spelling in which Spark sees a timestamp
 	}
 	name := escape(duck.String(key.Name), strconv.FormatBool(hidden(key.Name)))
-	value := escape(text, "upper("+text+") IN ('NULL', '"+nullKey+"')")
-	folder := name + " || '=' || coalesce(" + value + ", '" + nullKey + "')"
+	value := escape(text, "upper("+text+") IN ('NULL', '"+source.NullFolder+"')")
+	folder := name + " || '=' || coalesce(" + value + ", '" + source.NullFolder + "')"
 	tooLong := fmt.Sprintf("partitionBy column %q has a value too long for a folder's name, which may have %d bytes: ", key.Name, maxNameBytes)
 	return fmt.Sprintf("CASE WHEN strlen(%[1]s) <= %[2]d THEN %[1]s ELSE error(%[3]s || left(%[4]s, 40) || '…') END",
 		folder, maxNameBytes, duck.String(tooLong), text)
@@ -96,12 +94,5 @@ type folderKey struct {
 
 func parseFolder(name string) (folderKey, bool) {
 	column, value, ok := strings.Cut(name, "=")
-	return folderKey{column: foldCase(unescape(column)), value: unescape(value), null: value == nullKey}, ok
-}
-
-func unescape(text string) string {
-	if plain, err := url.PathUnescape(text); err == nil {
-		return plain
-	}
-	return text
+	return folderKey{column: foldCase(source.Unescape(column)), value: source.Unescape(value), null: value == source.NullFolder}, ok
 }

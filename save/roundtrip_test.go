@@ -35,7 +35,7 @@ func (f *fixture) asJSON(query task.Query, columns []duck.Column) (lines []strin
 	return lines
 }
 
-const awkwardText = `unnest(['', NULL, 'NULL', 'null', ' a ', '..', 'a/b', '%41+', '007', '"', '#', '\', '` + nullKey + `', 'a,b;c', '東京', 'a' || chr(10) || 'b', chr(13)])`
+const awkwardText = `unnest(['', NULL, 'NULL', 'null', ' a ', '..', 'a/b', '%41+', '007', '"', '#', '\', '` + source.NullFolder + `', 'a,b;c', '東京', 'a' || chr(10) || 'b', chr(13)])`
 
 func TestSavesReadBack(t *testing.T) {
 	f := start(t)

@@ -13,8 +13,8 @@ import (
 	"example.com/kindling/duck"
 )
 
-// nullFolder is how Hive, Spark and DuckDB name the folder of a NULL key.
-const nullFolder = "__HIVE_DEFAULT_PARTITION__"
+// NullFolder is how Hive, Spark and DuckDB name the folder of a NULL key.
+const NullFolder = "__HIVE_DEFAULT_PARTITION__"
 
 // addLabels makes columns of the key=value folders in the files' paths. A file's
 // own column of that name wins over its folder.
@@ -27,17 +27,17 @@ func (o *opener) addLabels(ctx context.Context) error {
 			if !ok || key == "" {
 				continue
 			}
-			column, known := o.index[fold(unescape(key))]
+			column, known := o.index[fold(Unescape(key))]
 			if !known {
-				column = o.addColumn(unescape(key), "")
+				column = o.addColumn(Unescape(key), "")
 			} else if o.Layouts[file.Layout].Fields[column] != nil {
 				continue
 			}
 			if o.Labels[column] == nil {
 				o.Labels[column], columns = make([]*string, len(o.Files)), append(columns, column)
 			}
-			if value != nullFolder {
-				o.Labels[column][i] = new(unescape(value))
+			if value != NullFolder {
+				o.Labels[column][i] = new(Unescape(value))
 			}
 		}
 	}
@@ -52,10 +52,11 @@ func (o *opener) addLabels(ctx context.Context) error {
 
 // inFolders reports whether a key=value folder has the column's name.
 func (o *opener) inFolders(name string) bool {
-	return strings.Contains(fold("/"+unescape(path.Dir(o.Files[0].Path))), "/"+fold(name)+"=")
+	return strings.Contains(fold("/"+Unescape(path.Dir(o.Files[0].Path))), "/"+fold(name)+"=")
 }
 
-func unescape(text string) string {
+// Unescape undoes the percent-encoding of a folder's name, if it has a valid one.
+func Unescape(text string) string {
 	if plain, err := url.PathUnescape(text); err == nil && utf8.ValidString(plain) {
 		return plain
 	}

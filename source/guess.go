@@ -1,7 +1,6 @@
 package source
 
 import (
-	"slices"
 	"strings"
 
 	"example.com/kindling/duck"
@@ -73,14 +72,6 @@ func filled(sample []string) []string {
 		}
 	}
 	return values
-}
-
-func every(values []string, test func(string) bool) bool {
-	return !slices.ContainsFunc(values, func(value string) bool { return !test(value) })
-}
-
-func only[T any](values []T, test func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(values), func(value T) bool { return !test(value) })
 }
 
 func guessBoolean(values []string) (guess, bool) {

@@ -29,7 +29,7 @@ type jsonStyle struct {
 	// Direct says that read_json would change no number, but for DECIMAL's.
 	Direct bool `json:"direct,omitempty"`
 
-	// mayRound is false while the files are being searched for a longNumber, and none is found.
+	// mayRound says that the sample has a longNumber, or that no full read will look for one.
 	mayRound bool
 	// others are the sample's keys that a schema leaves out.
 	others []string
@@ -141,95 +141,6 @@ func (r reading) rawType() duck.Type {
 	return structOf(fields)
 }
 
-// nestedConversion is for a field that comes as JSON.
-func nestedConversion(f *field) conversion {
-	c := convert(parsedColumn(f), f.Reading.rawType(), f.Reading)
-	c.fits = all(append(f.Reading.shapeChecks(rawColumn(f.Position), "$"), c.fits)...)
-	return c
-}
-
-// shapeChecks catch what json_transform drops: a value of another shape than the
-// reading's at the path, and the keys that an inferred reading lacks.
-func (r reading) shapeChecks(json, path string) (checks []string) {
-	if !r.container() {
-		return nil
-	}
-	kind, opening := "ARRAY", "["
-	if r.Type.Kind() == duck.KindStruct {
-		kind, opening = "OBJECT", "{"
-	}
-	switch kinds := fmt.Sprintf("json_type(%s, %s)", json, duck.String(path)); {
-	case path == "$":
-		checks = append(checks, anyOf(json+" IS NULL", fmt.Sprintf("starts_with(%s, '%s')", json, opening)))
-	case strings.Contains(path, "[*]"):
-		checks = append(checks, fmt.Sprintf("(list_has_all(['%s', 'NULL'], %s) IS NOT FALSE)", kind, kinds))
-	default:
-		checks = append(checks, fmt.Sprintf("(coalesce(%s, 'NULL') IN ('%s', 'NULL'))", kinds, kind))
-	}
-	if kind == "ARRAY" {
-		return append(checks, r.Inner[0].shapeChecks(json, path+"[*]")...)
-	}
-	var keys []string
-	for _, inner := range r.Inner {
-		keys = append(keys, inner.Key)
-		checks = append(checks, inner.shapeChecks(json, path+pathStep(inner.Key))...)
-	}
-	if r.Inferred {
-		checks = append(checks, hasOnlyKeys(json, path, keys))
-	}
-	return checks
-}
-
-// pathStep is the part of a JSON path that picks a member.
-func pathStep(key string) string {
-	return `."` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(key) + `"`
-}
-
-func hasOnlyKeys(json, path string, known []string) string {
-	keys := fmt.Sprintf("json_keys(%s, %s)", json, duck.String(path))
-	if strings.Contains(path, "[*]") {
-		return fmt.Sprintf("(list_has_all(%s, flatten(%s)) IS NOT FALSE)", stringList(known), keys)
-	}
-	return anyOf(json+" IS NULL", keys+" = "+stringList(known), fmt.Sprintf("list_has_all(%s, %s) IS NOT FALSE", stringList(known), keys))
-}
-
-// watchesKeys reports whether a scan must fail on a key that the sample lacked. A job
-// that picks out some of the columns cannot miss such a key, and is spared another parse.
-func (s *Source) watchesKeys(l *layout, n need) bool {
-	return !l.JSON.Proven && !s.Declared && usesMost(l, n)
-}
-
-func usesMost(l *layout, n need) bool { return 4*len(n.fields) >= 3*len(l.Fields) }
-
-// recordCheck is the condition of a scan that fails on bad records which read_json is
-// not there to refuse, or would pass. It is "" if there is no need.
-func (s *Source) recordCheck(l *layout, n need) string {
-	var known string
-	switch {
-	case s.watchesKeys(l, n):
-		known = hasOnlyKeys("text", "$", keysOf(l.allFields()))
-	case !s.needsRecords(l, n):
-		return ""
-	}
-	return fmt.Sprintf("CASE WHEN NOT %s THEN %s WHEN %s THEN %s ELSE true END",
-		all(isObject, known), s.alarm(n.pieces, wholeRow, "record"), l.repeatsKey(n.fields), s.alarm(n.pieces, repeatedKey, "record"))
-}
-
-// repeatsKey is true of a record that has the key of one of the fields twice.
-func (l *layout) repeatsKey(fields []*field) string {
-	keys := keysOf(fields)
-	// Searching the text is quicker than parsing it, unless there are many keys.
-	suspect := "json_keys(text) <> " + stringList(keysOf(l.allFields()))
-	if len(keys) <= 4 && len(keys) < len(l.Fields) {
-		suspect = "false"
-		for _, key := range keys {
-			suspect += fmt.Sprintf(" OR len(string_split(text, %[1]s)) > 2", duck.String(jsonQuote(key)))
-		}
-	}
-	wanted := "list_filter(json_keys(text), lambda k: k IN " + stringList(keys) + ")"
-	return ifElse(suspect, "len("+wanted+") > list_unique("+wanted+")", "false")
-}
-
 // sampledKeys are those that inference knows of.
 func (l *layout) sampledKeys() []string { return slices.Concat(keysOf(l.allFields()), l.JSON.others) }
 
@@ -239,10 +150,4 @@ func keysOf(fields []*field) []string {
 		keys[i] = f.Reading.Key
 	}
 	return keys
-}
-
-// MayLackColumns reports whether the columns come from a sample of JSON records.
-// A scan of them all fails on a record that has another key.
-func (s *Source) MayLackColumns() bool {
-	return !s.Declared && slices.ContainsFunc(s.Layouts, func(l *layout) bool { return l.JSON != nil && !l.JSON.Proven })
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/kindling/duck"
+	"example.com/kindling/task"
 )
 
 // These patterns take for granted that the text is JSON, since the reader will see to that.
@@ -117,7 +118,7 @@ func (g jsonGrammar) list(element reading) string {
 	return `\[` + g.space + either(value+g.space+","+g.space) + "*" + value + "?" + g.space + `\]`
 }
 
-// anything matches a value of any shape whose numbers match a pattern.
+// anything matches a value of any shape whose numbers match a pattern. As in a list, a comma parts them.
 func (g jsonGrammar) anything(number string) string {
 	const words = stringPattern + "|true|false|null"
 	parts := []string{words, g.space, "[,:]", number + g.space + ","}
@@ -129,11 +130,10 @@ func (g jsonGrammar) anything(number string) string {
 	return either(words, number, nested)
 }
 
-// shortNumbers passes JSON in which the reader would round nothing.
+// shortNumbers passes JSON of any shape whose numbers are all short.
 func shortNumbers(framing string) sieve {
-	s := sieve{multiline: framing != jsonLines}
-	s.Row = stringPattern + `|[^"\d-]|-I|` + shortNumber + `[\s,\]}]`
-	return s
+	row := either(stringPattern, `[^"\d-]`, "-Infinity", shortNumber+`[\s,\]}]`)
+	return sieve{task.Sieve{Row: row}, framing != jsonLines}
 }
 
 func (r reading) hasMixed() bool { return r.mixed || slices.ContainsFunc(r.Inner, reading.hasMixed) }

@@ -78,18 +78,6 @@ func (o *opener) windows(ctx context.Context, files []Piece) ([]excerpt, error) 
 	return o.excerpts(ctx, pieces, task.LineBlocks, o.SkipBadRows)
 }
 
-// spread picks at most n items evenly, the first and the last among them.
-func spread[T any](items []T, n int) []T {
-	if len(items) <= n {
-		return items
-	}
-	picked := make([]T, n)
-	for i := range picked {
-		picked[i] = items[i*(len(items)-1)/(n-1)]
-	}
-	return picked
-}
-
 func (in inspector) excerpts(ctx context.Context, pieces []Piece, unit task.LineUnit, lenient bool) ([]excerpt, error) {
 	if len(pieces) == 0 {
 		return nil, nil

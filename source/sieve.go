@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -57,10 +58,10 @@ func (in inspector) sift(ctx context.Context, pieces []Piece, s sieve, limit int
 		s.Spans = append(s.Spans, span)
 	}
 	request, _ := json.Marshal(s.Sieve) // plain data
-	rows, err := in.ask(ctx, "SELECT CAST(lines AS VARCHAR), misfit FROM "+task.SieveFunction+"("+duck.String(string(request))+") ORDER BY span, start", pieces)
+	rows, err := in.ask(ctx, "SELECT CAST(start >= 0 AS VARCHAR), CAST(lines AS VARCHAR), misfit FROM "+task.SieveFunction+"("+duck.String(string(request))+") ORDER BY span, start", pieces)
 	for _, row := range rows {
-		if found.lines += number(row[0]); row[0] == "0" && len(found.misfits) < limit {
-			found.misfits = append(found.misfits, row[1])
+		if found.lines += number(row[1]); row[0] == "true" && len(found.misfits) < limit {
+			found.misfits = append(found.misfits, row[2])
 		}
 	}
 	found.passed = err == nil && len(found.misfits) == 0
@@ -83,10 +84,8 @@ type proof = atomic.Pointer[Source]
 // leave out the checks that its files are sure to pass. The first call may read them
 // through, which pays only if a job is about to do so too.
 func (s *Source) Prove(ctx context.Context, q task.Querier) (*Source, error) {
-	if s.proof == nil {
+	if s = s.best(); s.proof == nil {
 		return s, nil
-	} else if known := s.proof.Load(); known != nil {
-		return known, nil
 	}
 	proven := *s
 	proven.proof, proven.Layouts = nil, nil
@@ -105,6 +104,14 @@ func (s *Source) Prove(ctx context.Context, q task.Querier) (*Source, error) {
 	}
 	s.proof.Store(&proven)
 	return &proven, nil
+}
+
+// best returns what Prove has made of the source, or else the source.
+func (s *Source) best() *Source {
+	if s.proof == nil {
+		return s
+	}
+	return cmp.Or(s.proof.Load(), s)
 }
 
 // allowProof is for sources that were sampled. Unpacking twice would cost more than checks do.

@@ -29,15 +29,19 @@ func (w world) outcome(spec source.Spec) string {
 		return err.Error()
 	}
 	rows, err := w.rows(s, 1)
-	return fmt.Sprint(s.Columns, s.Files[0].Skipped, err, len(rows), rows[min(len(rows), sampled):])
+	if err != nil {
+		where, _, _ := strings.Cut(err.Error(), ": ")
+		return "a failure at " + where
+	}
+	return fmt.Sprint(s.Columns, s.Files[0].Skipped, len(rows), rows[min(len(rows), sampled):])
 }
 
 // sampled is more rows than the first guesses see.
 const sampled = 210
 
-func (w world) wantSameWithoutSieve(t *rapid.T, name, content string, schemas ...string) {
+func (w world) wantSameWithoutSieve(t *rapid.T, name, content string, schemas, options []string) {
 	w.write(name, content)
-	c := readCase{schema: rapid.SampledFrom(append(schemas, "", "")).Draw(t, "schema"), options: rapid.SampledFrom(of("", "", skip)).Draw(t, "options")}
+	c := readCase{schema: rapid.SampledFrom(append(schemas, "", "")).Draw(t, "schema"), options: rapid.SampledFrom(append(options, "", skip)).Draw(t, "options")}
 	got := w.outcome(c.spec(w, name))
 	w.reader = source.NewReader(w.dir, sieveless{w.querier})
 	if want := w.outcome(c.spec(w, name)); got != want {
@@ -50,26 +54,27 @@ func TestSieveChangesNothingInCSV(t *testing.T) {
 	w := newWorld(t)
 	usual := of("1", "1.5", "x", "", "2024-02-29", "2024-01-01 10:00:00", "true", `"a,b"`, `"7"`, "31/01/2024")
 	odd := append(of("007", "1.0", "-0", "1e5", "9223372036854775808", "0.1234567890123456789", "2023-02-29", "2024-01-01 00:00:00", "30/02/2024",
-		"2024-01-01 10:00:00.1234567", `""`, " ", "\u00a0", `"x""y"`, "\"a\n1,2\"", `5"`, `"open`, "1,2", "\xff", "NaN", "\r"), usual...)
+		"2024-01-01 10:00:00.1234567", `""`, " ", "\u00a0", `"x""y"`, "\"a\n1,2\"", `5"`, `"\""`, `"open`, "1,2", "\xff", "NaN", "\r"), usual...)
 	files := 0
 	rapid.Check(t, func(t *rapid.T) {
 		width, end := rapid.IntRange(1, 2).Draw(t, "width"), rapid.SampledFrom(of("\n", "\r\n")).Draw(t, "end")
 		first := rapid.SliceOfN(rapid.SampledFrom(usual), width, width).Draw(t, "first")
-		content := strings.Join(of("a", "b")[:width], ",") + end + strings.Repeat(strings.Join(first, ",")+end, sampled)
+		header := rapid.SampledFrom([][]string{{"a", "b"}, {`"a"`, `"b"`}, {"\uFEFFa", "b"}}).Draw(t, "header")
+		content := strings.Join(header[:width], ",") + end + strings.Repeat(strings.Join(first, ",")+end, sampled)
 		for _, row := range rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom(odd), width, width), 0, 2).Draw(t, "late") {
 			content += strings.Join(row, ",") + rapid.SampledFrom(of(end, end, end, end+end, "\n")).Draw(t, "line end")
 		}
 		if files++; rapid.Bool().Draw(t, "unended") {
 			content = strings.TrimSuffix(content, end)
 		}
-		w.wantSameWithoutSieve(t, fmt.Sprint(files, ".csv"), content, "a DECIMAL(10,1)", "a VARCHAR")
+		w.wantSameWithoutSieve(t, fmt.Sprint(files, ".csv"), content, of("a DECIMAL(10,1)", "a DATE"), of(`{"null": "x"}`, `{"quote": ""}`, `{"escape": "\\"}`))
 	})
 }
 
 func TestSieveChangesNothingInJSON(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	usual := of("1", "1.5", `"x"`, "null", `"2024-02-29"`, "true", "[1,2]", "[]", `{"x":1}`, `[{"x": "y"}]`, "{}")
+	usual := of("1", "1.5", `"x"`, "null", `"2024-02-29"`, "true", "[1,2]", "[]", `{"x":1}`, `{"x":1,"z":[1]}`, `[{"x": "y"}]`, "{}")
 	odd := append(of(`"7"`, "1e5", "9223372036854775808", "0.1234567890123456789", "[12345678901234567890123]", "1e-400", `"2023-02-29"`,
 		`""`, `"\""`, "[1.5]", "[[1]]", `{"x":1.5}`, `{"y":1}`, `{"x":{"z":[0.1234567890123456789]}}`, `1, "late": 2`, `1, "A": 2`, `1, "a": 2`, "NaN"), usual...)
 	files := 0
@@ -80,7 +85,7 @@ func TestSieveChangesNothingInJSON(t *testing.T) {
 		frame := rapid.SampledFrom([][]string{{"", "\n", ""}, {"\uFEFF", "\r\n", "\r\n"}, {"[", ",", "]"}, {"[\n", ",\n", "\n]\n"}}).Draw(t, "framing")
 		content := frame[0] + strings.Repeat(record(usual)+frame[1], sampled) + record(odd) + frame[2]
 		files++
-		w.wantSameWithoutSieve(t, fmt.Sprint(files, ".json"), content, "a DOUBLE", "a STRUCT(x INTEGER)")
+		w.wantSameWithoutSieve(t, fmt.Sprint(files, ".json"), content, of("a DOUBLE", "A STRUCT(X INTEGER)"), of(""))
 	})
 }
 

@@ -2,6 +2,10 @@
 // their columns and how values are spelled, and fixes all of that in a Source.
 // A Source is then cut into splits, each read by one SELECT.
 //
+// CSV and JSON are read as text and converted in SQL, since DuckDB's readers round.
+// A reading's conversion says whether a value fits. Scans check that, unless a full
+// read at submission, or a sieve, has proven it of every row.
+//
 // This process only lists and stats. Files are opened by queries, in executors.
 package source
 

@@ -4,11 +4,11 @@ package task
 // which a pattern does not match, several times faster than DuckDB could parse them.
 // Its one argument is a Sieve as JSON.
 //
-// Its columns are span and start, as LinesFunction's are; lines; and misfit. A row
-// either counts some lines that were looked at, or has 0 there and gives a misfit:
-// the text from a row's start through the end of the line on which it went wrong.
-// That is "" if it starts its file, is not UTF-8, or is over a megabyte long. The
-// line after a misfit is taken for the start of a row, and so is a span's first.
+// Its columns are span and start, as LinesFunction's are; lines; and misfit. A row whose
+// start is -1 counts some lines that were looked at. Any other gives a misfit: the text
+// from a row's start through the end of the line on which it went wrong. That is "" if
+// it starts its file, is not UTF-8, or is very long. The line after a misfit is taken
+// for the start of a row, and so is a span's first.
 const SieveFunction = "kindling_sieve"
 
 // Sieve describes UTF-8 files as a Head and then any number of Rows. The patterns are

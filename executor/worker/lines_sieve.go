@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"regexp/syntax"
 	"sync/atomic"
@@ -91,25 +92,26 @@ func (s *sieveScan) FillChunk(state any, chunk duckdb.DataChunk) error {
 }
 
 // siftSome leaves the thread with findings, unless there is no text left for it.
-func (s *sieveScan) siftSome(f *sifter) (err error) {
-	var lines int64
-	for blocks := 0; blocks < blocksPerChunk || lines == 0; blocks++ {
+func (s *sieveScan) siftSome(f *sifter) error {
+	counted, busy := finding{start: -1}, false
+	for range blocksPerChunk {
 		if f.reader == nil {
 			next := s.taken.Add(1) - 1
 			if next >= int64(len(s.request.Spans)) {
 				break
 			}
-			f.span, f.pending, f.wanted = next, nil, s.request.Limit
-			if f.reader, err = openSpan(s.root, s.request.Spans[next], ""); err != nil {
+			f.span = next
+			if err := f.open(s.root, s.request.Spans[next], s.request.Limit); err != nil {
 				return err
 			}
 		}
 		wanted := f.wanted
-		counted, err := f.siftBlock()
+		busy = true
+		lines, err := f.siftBlock()
 		if s.misfits.Add(int64(wanted-f.wanted)) >= int64(s.request.Limit) {
 			s.taken.Store(int64(len(s.request.Spans))) // the first misfits are in spans already taken
 		}
-		if lines += counted; err != nil || f.wanted <= 0 {
+		if counted.lines += lines; err != nil || f.wanted <= 0 {
 			f.reader.close()
 			f.reader = nil
 		}
@@ -117,10 +119,18 @@ func (s *sieveScan) siftSome(f *sifter) (err error) {
 			return err
 		}
 	}
-	if lines > 0 {
-		f.found = append(f.found, finding{span: f.span, lines: lines})
+	if busy {
+		f.found = append(f.found, counted)
 	}
 	return nil
+}
+
+func (f *sifter) open(root *os.Root, span task.Span, limit int) (err error) {
+	if f.reader, err = openSpan(root, span, ""); err == nil {
+		// All of a JSON array may be one line.
+		f.reader.cutsLines, f.pending, f.wanted = span.From == 0 && span.To == math.MaxInt64, nil, limit
+	}
+	return err
 }
 
 // siftBlock returns how many lines the span's next block has, or io.EOF.
@@ -140,8 +150,12 @@ func (f *sifter) siftBlock() (lines int64, err error) {
 	if len(f.pending) > 0 {
 		text, start = append(f.pending, block...), f.start //nolint:gocritic // pending is replaced below.
 	}
-	done := f.sift(text, start)
-	if last := text[len(text)-1]; last != '\n' && last != '\r' {
+	sift := f.sift
+	if lines < lanes || len(text) > maxSiftedRow {
+		sift = f.walk
+	}
+	done := sift(text, start)
+	if f.atEnd() && !endsLine(text) {
 		f.endLastLine(text[done:], start+int64(done))
 		done, lines = len(text), lines+1
 	}
@@ -149,12 +163,15 @@ func (f *sifter) siftBlock() (lines int64, err error) {
 	return lines, nil
 }
 
+func (f *sifter) atEnd() bool { return f.reader.eof && len(f.reader.carry) == 0 }
+
+func endsLine(text []byte) bool {
+	return bytes.HasSuffix(text, []byte{'\n'}) || bytes.HasSuffix(text, []byte{'\r'})
+}
+
 // sift reports the misfits of text, which starts a row at an offset, and returns
 // where its unfinished row starts. Only the lanes that race leaves in doubt are walked.
 func (f *sifter) sift(text []byte, start int64) (done int) {
-	if len(text) > maxSiftedRow {
-		return f.walk(text, start)
-	}
 	lane, whole := f.race(text)
 	end := 0
 	for i := range lane {
@@ -199,7 +216,7 @@ func (f *sifter) endLastLine(row []byte, start int64) {
 }
 
 func (f *sifter) report(start int64, misfit []byte) {
-	if start == 0 || len(misfit) > maxSiftedRow || !utf8.Valid(misfit) {
+	if start == 0 || len(misfit) > maxSiftedRow || !utf8.Valid(misfit) || !endsLine(misfit) && !f.atEnd() {
 		misfit = nil
 	}
 	f.found, f.wanted = append(f.found, finding{span: f.span, start: start, misfit: string(misfit)}), f.wanted-1

@@ -3,6 +3,7 @@ package worker
 import (
 	"errors"
 	"io"
+	"math"
 	"os"
 	"regexp"
 	"slices"
@@ -20,8 +21,8 @@ func siftFile(t rapid.TB, root *os.Root, sieve task.Sieve, text string) (misfits
 	if err := errors.Join(err, root.WriteFile("file", []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	f := &sifter{automaton: newAutomaton(program), wanted: len(text)}
-	if f.reader, err = openSpan(root, task.Span{Path: "file", To: int64(len(text))}, ""); err != nil {
+	f := &sifter{automaton: newAutomaton(program)}
+	if err := f.open(root, task.Span{Path: "file", To: math.MaxInt64}, len(text)); err != nil {
 		t.Fatal(err)
 	}
 	defer f.reader.close()
@@ -72,7 +73,8 @@ func TestSieveFindsWhatRegexpDoes(t *testing.T) {
 func TestSieveAtTheEdges(t *testing.T) {
 	root := tempRoot(t)
 	for text, want := range map[string][]string{
-		"head":               nil,
+		"head": nil,
+		"head\n1,\"" + strings.Repeat("é€", lineBlockSize) + "\"": nil,
 		"head\n1,a":          nil,
 		"1,a\n1,a\n":         {""},
 		"head\n1":            {"1"},

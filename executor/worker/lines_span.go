@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -45,6 +46,8 @@ type spanReader struct {
 	// midLine says that the first line belongs to the span before.
 	midLine bool
 	eof     bool
+	// cutsLines lets a block end between two characters of a line that is longer than a block.
+	cutsLines bool
 }
 
 func openSpan(root *os.Root, span task.Span, encoding string) (*spanReader, error) {
@@ -114,6 +117,13 @@ func (r *spanReader) fill(data []byte) ([]byte, int, error) {
 			return nil, 0, err
 		}
 		if cut := r.blockLength(data); cut > 0 || r.eof {
+			return data, cut, nil
+		}
+		if r.cutsLines && len(data) >= lineBlockSize {
+			cut := len(data) - 1
+			for cut > len(data)-utf8.UTFMax && !utf8.RuneStart(data[cut]) {
+				cut--
+			}
 			return data, cut, nil
 		}
 		if len(data) > maxLineBytes {

@@ -137,12 +137,7 @@ func (o *opener) sniff(head excerpt) (*csvDialect, error) {
 	return d, o.findHeader(d, path, text, records)
 }
 
-func valueOr[T any](given *T, otherwise T) T {
-	if given == nil {
-		return otherwise
-	}
-	return *given
-}
+func valueOr[T any](given *T, otherwise T) T { return *cmp.Or(given, &otherwise) }
 
 func dropLines(text string, n int) string {
 	for ; n > 0 && text != ""; n-- {
