@@ -27,6 +27,7 @@ var fallible = []string{
 	"[big, fine][1] > 0", "NOT list_contains([fine], big)", "ts > ns", "day >= ts", "day + INTERVAL 1 DAY > ns",
 	"regexp_matches('a', pattern)", "substr('abc', big) <> '?'",
 	"left('abc', big) <> '?'", "[1, 2][1:2:k] IS NOT NULL", "k = ANY([-1, v::INTEGER])", "k < ALL([big + 1])",
+	"big * big IN (1, 4, 9, 16, 25, 36, 49, 64, 81)", "v::INTEGER IN (1, 2, 3, 4, 5, 6, 7, 8, 9)", "big * big * 0.5", "big * big > 5 OR big * big < 6",
 }
 
 // guards drop that row from "rows", and end in "kept".
@@ -103,11 +104,15 @@ func TestAnExpressionSeesOnlyTheRowsThatItsInputKept(t *testing.T) {
 func TestAFilterThatCouldOverflowStillDropsRowsBeforeAShuffle(t *testing.T) {
 	t.Parallel()
 	a := shop(t)
-	for where, want := range map[string]int64{"amount * amount = 0": 6186, "amount + item < 1 AND region * 2 = 0": 124 + 12_000} {
+	for where, want := range map[string]int64{
+		"amount * amount = 0":                      6186 + 300_000,
+		"amount * amount IN (0, 2, 3, 5, 6, 7, 8)": 6186 + 300_000,
+		"amount + item < 1 AND region * 2 = 0":     124 + 12_000,
+	} {
 		a := a.application(a.planner(t), false)
-		a.rows(t, with(job(orders, customers, `{"id": "j", "op": "join", "left": "orders", "right": "customers", "on": "cust = c_id", "strategy": "shuffle"}`,
-			fmt.Sprintf(`{"id": "f", "op": "filter", "input": "j", "where": %q}`, where)), count))
-		require.InDelta(t, want, a.shuffledRows()%300_000, 2, where)
+		a.rows(t, job(orders, customers, `{"id": "j", "op": "join", "left": "orders", "right": "customers", "on": "cust = c_id", "strategy": "shuffle"}`,
+			fmt.Sprintf(`{"id": "f", "op": "filter", "input": "j", "where": %q}`, where)))
+		require.Equal(t, want, a.shuffledRows(), where)
 	}
 }
 

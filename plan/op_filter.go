@@ -33,11 +33,13 @@ func (f filter) push(d *dataset, predicates []predicate) (pushed [][]predicate, 
 	var moving []predicate
 	for _, term := range f.condition.Terms(expr.And) {
 		risk := term.Risk()
-		if risk > expr.Never {
-			kept = append(kept, predicate{term, d.origin})
+		if risk == expr.Never {
+			moving = append(moving, predicate{term, d.origin})
+			continue
 		}
-		if risk == expr.Never || risk == expr.Seldom && travels(term.Loosened(), d.inputs[0]) {
-			moving = append(moving, predicate{term.Loosened(), d.origin})
+		kept = append(kept, predicate{term, d.origin})
+		if loose := term.Loosened(); risk == expr.Seldom && loose.Has(expr.Column) && travels(loose, d.inputs[0]) {
+			moving = append(moving, predicate{loose, d.origin})
 		}
 	}
 	return [][]predicate{slices.Concat(moving, predicates)}, kept

@@ -65,7 +65,7 @@ func (e *Expr) Risk() Risk {
 	switch {
 	case e.Random:
 		return Often
-	case e.Kind == Operator && e.Name == OpTry:
+	case e.Kind == Operator && e.Name == OpTry && !e.Any((*Expr).escapesTry):
 		return Never
 	}
 	risk := e.risk()
@@ -76,6 +76,9 @@ func (e *Expr) Risk() Risk {
 	}
 	return risk
 }
+
+// escapesTry reports whether an error in it may pass a TRY, as DuckDB runs a long IN as a join of its own.
+func (e *Expr) escapesTry() bool { return e.Kind == Operator && e.Name == OpIn && !e.Movable() }
 
 // Movable reports whether an expression may be tried early, on rows that would
 // have been dropped before they reached it.
@@ -94,7 +97,14 @@ func (e *Expr) Loosened() *Expr {
 		}
 		return e.WithArgs(terms...)
 	}
-	holds := New(Operator, OpTry, New(Operator, OpCoalesce, e, New(Literal, "false")))
+	try := func(part *Expr) *Expr { return New(Operator, OpTry, part) }
+	holds := try(New(Operator, OpCoalesce, New(Cast, "BOOLEAN", e), New(Literal, "false")))
+	if e.escapesTry() {
+		holds = e.WithArgs(append([]*Expr{try(e.Args[0])}, e.Args[1:]...)...)
+	}
+	if !holds.Movable() {
+		return New(Literal, "true")
+	}
 	return New(Operator, OpCoalesce, holds, New(Literal, "true"))
 }
 
