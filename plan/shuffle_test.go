@@ -51,7 +51,7 @@ func TestZerosAndNaNsKeepTheirSigns(t *testing.T) {
 		return a.rows(t, job(values, `{"id": "moved", "input": "m", `+between+`}`, `{"id": "n", "op": "aggregate", "input": "moved",
 			"aggregates": ["max(s) AS s", "count_if(signbit(d)) AS d", "count_if(signbit(f[1])) AS f", "count_if(signbit(z)) AS z", "count(DISTINCT d) AS n"]}`))
 	}
-	for _, between := range []string{`"op": "repartition", "partitions": 2`, `"op": "sort", "by": ["s"]`, `"op": "coalesce", "partitions": 1, "cache": true`} {
+	for _, between := range []string{`"op": "repartition", "partitions": 3`, `"op": "sort", "by": ["s"], "partitions": 2`, `"op": "coalesce", "partitions": 1, "cache": true`} {
 		require.Equal(t, []string{`{"s":"text","d":130000,"f":130000,"z":130000,"n":2}`}, signs(between), between)
 	}
 	require.Len(t, a.rows(t, job(values, `{"id": "g", "op": "aggregate", "input": "m", "by": ["d"], "aggregates": ["median(z) AS n"], "partitions": 16}`)), 2)
