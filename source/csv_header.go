@@ -113,12 +113,35 @@ func (o *opener) chooseHeader(path string, skipped int, records []record, width 
 		at = 0
 	case slices.Contains(records[at].cells[1:], "") && startsTable(at+1) && len(filled(records[at+1].cells)) > len(filled(records[at].cells)):
 		other = at + 1 // names of groups above the names of columns
+	case !o.Declared && o.spec.Options.Null == nil && startsTable(at+1) && namesColumns(records[at+1], records[at+2:]):
+		other = at + 1
 	default:
 		return at, nil
 	}
 	first, second := skipped+records[at].line, skipped+records[other].line
 	return 0, refusal(`%s: the header could be line %d or line %d; set the option "skip" to %d or %d, the number of lines above it`,
 		path, first, second, first-1, second-1)
+}
+
+var plainName = anchored(`\pL[\pL _()%/.-]*`)
+
+// namesColumns reports whether a row of words stands above both text and many numbers,
+// which makes it a second header rather than a row of units or one with a missing value.
+func namesColumns(r record, below []record) bool {
+	const manyNumbers = 20
+	numbers, text := 0, false
+	for i, cell := range r.cells {
+		column := filled(columnOf(below, i))
+		switch {
+		case !plainName.MatchString(cell) || nullLabel.MatchString(cell) || slices.Contains(column, cell):
+			return false
+		case every(column, looksTyped):
+			numbers += len(column)
+		default:
+			text = true
+		}
+	}
+	return text && numbers >= manyNumbers
 }
 
 // uniqueNames names the columns that have no name, and numbers those that repeat one.

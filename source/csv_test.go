@@ -307,3 +307,14 @@ func TestDeclaredTypesNeverRound(t *testing.T) {
 	}
 	runCases(t, cases)
 }
+
+func TestSecondHeader(t *testing.T) {
+	below, rows := strings.Repeat("/help,72\n", 20), strings.Fields(strings.Repeat("/help|72 ", 20))
+	twice := files{"a.csv": "details,values\npage,ms\n" + below}
+	runCases(t, []readCase{
+		{name: "refused", files: twice, refusal: of("line 1 or line 2", `"skip"`)},
+		{name: "skipped", files: twice, options: `{"skip": 1}`, columns: "page VARCHAR; ms BIGINT", rows: rows},
+		{name: "taken for data", files: twice, options: `{"skip": 0}`, rows: append(of("page|ms"), rows...)},
+		{name: "a missing value", files: files{"a.csv": "page,ms\nhome,unknown\n" + below}, rows: append(of("home|unknown"), rows...)},
+	})
+}

@@ -41,7 +41,7 @@ func (l *layout) jsonSieve() sieve {
 	if l.JSON.mayRound {
 		g.number = anyNumber
 	}
-	s, object := sieve{multiline: l.JSON.Framing != jsonLines}, g.object(record)
+	s, object := l.JSON.emptySieve(), g.object(record)
 	if object == "" || len(l.JSON.Renames) > 0 {
 		return s
 	}
@@ -131,9 +131,17 @@ func (g jsonGrammar) anything(number string) string {
 }
 
 // shortNumbers passes JSON of any shape whose numbers are all short.
-func shortNumbers(framing string) sieve {
-	row := either(stringPattern, `[^"\d-]`, "-Infinity", shortNumber+`[\s,\]}]`)
-	return sieve{task.Sieve{Row: row}, framing != jsonLines}
+func (style *jsonStyle) shortNumbers() sieve {
+	s := style.emptySieve()
+	s.Row = either(stringPattern, `[^"\d-]`, "-Infinity", shortNumber+`[\s,\]}]`)
+	return s
+}
+
+func (style *jsonStyle) emptySieve() sieve {
+	if style.Framing == jsonLines {
+		return sieve{Sieve: task.Sieve{RowEnd: "\n"}}
+	}
+	return sieve{task.Sieve{RowEnd: "}"}, true}
 }
 
 func (r reading) hasMixed() bool { return r.mixed || slices.ContainsFunc(r.Inner, reading.hasMixed) }
@@ -154,7 +162,7 @@ func (in inspector) proveJSON(ctx context.Context, l *layout) error {
 	if found.passed {
 		l.passJSON()
 	} else if err == nil && !l.hasMixed() {
-		found, err = in.sift(ctx, in.wholeFiles(l), shortNumbers(l.JSON.Framing), 1)
+		found, err = in.sift(ctx, in.wholeFiles(l), l.JSON.shortNumbers(), 1)
 		l.JSON.Direct = found.passed
 	}
 	return err

@@ -101,13 +101,14 @@ func TestProveDropsOnlyChecksThatPass(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	pad := strings.Repeat("x", 100)
-	for name, form := range map[string]struct{ header, row string }{
-		"a.csv":   {"n,pad\n", "%s," + pad + "\n"},
-		"b.csv":   {"\uFEFFtitle\r\n\r\n\"n\",\"pad\"\r\n", "\"%s\",\"é\r\n" + pad + "\"\r\n"},
-		"c.jsonl": {"", `{"pad": {"k": ["` + pad + `"]}, "n": %s}` + "\n"},
+	for name, form := range map[string]struct{ header, row, last string }{
+		"a.csv":   {"n,pad\n", "%s," + pad + "\n", ""},
+		"b.csv":   {"\uFEFFtitle\r\n\r\n\"n\",\"pad\"\r\n", "\"%s\",\"é\r\n" + pad + "\"\r\n", ""},
+		"d.json":  {"[", `{"pad":"` + pad + `","n":%s},`, `{"n":1}]`},
+		"c.jsonl": {"", `{"pad": {"k": ["` + pad + `"]}, "n": %s}` + "\n", ""},
 	} {
 		for value, failure := range map[string][]string{"127": nil, "128": of(name, "128"), "1.00000000000000000001": of(name, "00001")} {
-			w.writeLarge(name, form.header, fmt.Sprintf(form.row, "1"), fmt.Sprintf(form.row, value), "", 9<<20)
+			w.writeLarge(name, form.header, fmt.Sprintf(form.row, "1"), fmt.Sprintf(form.row, value), form.last, 9<<20)
 			s, err := w.reader.Open(w.Context(), readCase{schema: "n TINYINT"}.spec(w, name))
 			w.must(err)
 			proven := w.prove(s)

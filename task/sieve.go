@@ -19,6 +19,8 @@ type Sieve struct {
 	Head, Row string
 	// Except, if set, matches rows that are misfits all the same.
 	Except string
+	// RowEnd is text that most rows end with. It is a hint, for speed alone.
+	RowEnd string
 	// Limit is how many misfits are wanted. The first so many are given, and maybe others.
 	Limit int
 }

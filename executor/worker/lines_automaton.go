@@ -167,11 +167,11 @@ const (
 
 // race cuts lanes from the start of the text, and says of each whether it is whole
 // rows, provided that a row starts where it does. It leaves little of the text over.
-func (a *automaton) race(text []byte) (lane [lanes][]byte, whole [lanes]bool) {
+func (a *automaton) race(text, rowEnd []byte) (lane [lanes][]byte, whole [lanes]bool) {
 	var states [lanes]state
 	shortest := len(text)
 	for i := range lane {
-		end := a.likelyRowStart(text, max(len(text)-2*stride, 0)/(lanes-i))
+		end := a.likelyRowStart(text, rowEnd, max(len(text)-2*stride, 0)/(lanes-i))
 		lane[i], states[i], text, shortest = text[:end], a.row, text[end:], min(shortest, end)
 	}
 	at := 0
@@ -193,19 +193,20 @@ func (a *automaton) race(text []byte) (lane [lanes][]byte, whole [lanes]bool) {
 	return lane, whole
 }
 
-// likelyRowStart returns the start of one of the next few lines, passing over those that no row can start with.
-func (a *automaton) likelyRowStart(text []byte, at int) int {
-	const tries = 8
+// likelyRowStart returns the place after one of the next few rowEnds, passing over those
+// where no row can start. It is 0 if there is none.
+func (a *automaton) likelyRowStart(text, rowEnd []byte, at int) int {
+	const tries = 16
 	for range tries {
-		line := bytes.IndexByte(text[at:], '\n')
-		if line < 0 {
-			return len(text)
-		}
-		if at += line + 1; a.run(a.row, text[at:min(at+stride/4, len(text))]) != a.dead {
+		gap := bytes.Index(text[at:], rowEnd)
+		if gap < 0 {
 			break
 		}
+		if at += gap + len(rowEnd); a.run(a.row, text[at:min(at+stride/4, len(text))]) != a.dead {
+			return at
+		}
 	}
-	return at
+	return 0
 }
 
 // abreast takes each lane a stride further, on the successors that are known.

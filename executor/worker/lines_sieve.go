@@ -50,7 +50,8 @@ type finding struct {
 // sifter is one thread's work on its span.
 type sifter struct {
 	*automaton
-	span int64
+	rowEnd []byte
+	span   int64
 	// reader is nil between spans. The collector closes that of an abandoned scan.
 	reader *spanReader
 	buffer []byte
@@ -64,7 +65,10 @@ type sifter struct {
 
 func (s *sieveScan) ColumnInfos() []duckdb.ColumnInfo     { return s.columns }
 func (s *sieveScan) Cardinality() *duckdb.CardinalityInfo { return nil }
-func (s *sieveScan) NewLocalState() any                   { return &sifter{automaton: newAutomaton(s.program)} }
+
+func (s *sieveScan) NewLocalState() any {
+	return &sifter{automaton: newAutomaton(s.program), rowEnd: []byte(s.request.RowEnd)}
+}
 
 func (s *sieveScan) Init() duckdb.ParallelTableSourceInfo {
 	s.taken.Store(0)
@@ -150,11 +154,7 @@ func (f *sifter) siftBlock() (lines int64, err error) {
 	if len(f.pending) > 0 {
 		text, start = append(f.pending, block...), f.start //nolint:gocritic // pending is replaced below.
 	}
-	sift := f.sift
-	if lines < lanes || len(text) > maxSiftedRow {
-		sift = f.walk
-	}
-	done := sift(text, start)
+	done := f.sift(text, start)
 	if f.atEnd() && !endsLine(text) {
 		f.endLastLine(text[done:], start+int64(done))
 		done, lines = len(text), lines+1
@@ -172,7 +172,10 @@ func endsLine(text []byte) bool {
 // sift reports the misfits of text, which starts a row at an offset, and returns
 // where its unfinished row starts. Only the lanes that race leaves in doubt are walked.
 func (f *sifter) sift(text []byte, start int64) (done int) {
-	lane, whole := f.race(text)
+	if len(text) > maxSiftedRow {
+		return f.walk(text, start)
+	}
+	lane, whole := f.race(text, f.rowEnd)
 	end := 0
 	for i := range lane {
 		if end += len(lane[i]); whole[i] && done == end-len(lane[i]) && start+int64(done) > 0 {

@@ -21,7 +21,7 @@ func siftFile(t rapid.TB, root *os.Root, sieve task.Sieve, text string) (misfits
 	if err := errors.Join(err, root.WriteFile("file", []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	f := &sifter{automaton: newAutomaton(program)}
+	f := &sifter{automaton: newAutomaton(program), rowEnd: []byte("\n")}
 	if err := f.open(root, task.Span{Path: "file", To: math.MaxInt64}, len(text)); err != nil {
 		t.Fatal(err)
 	}

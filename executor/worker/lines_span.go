@@ -116,20 +116,24 @@ func (r *spanReader) fill(data []byte) ([]byte, int, error) {
 		if data, err = r.read(data, want); err != nil {
 			return nil, 0, err
 		}
-		if cut := r.blockLength(data); cut > 0 || r.eof {
-			return data, cut, nil
+		if r.cutsLines && !r.eof && len(data) >= lineBlockSize && bytes.IndexByte(data, '\n') < 0 {
+			return data, lastRuneStart(data), nil
 		}
-		if r.cutsLines && len(data) >= lineBlockSize {
-			cut := len(data) - 1
-			for cut > len(data)-utf8.UTFMax && !utf8.RuneStart(data[cut]) {
-				cut--
-			}
+		if cut := r.blockLength(data); cut > 0 || r.eof {
 			return data, cut, nil
 		}
 		if len(data) > maxLineBytes {
 			return nil, 0, &lineError{r.start, fmt.Sprintf("the line is longer than the limit of %d MB", maxLineBytes>>20)}
 		}
 	}
+}
+
+func lastRuneStart(text []byte) int {
+	at := len(text) - 1
+	for at > len(text)-utf8.UTFMax && !utf8.RuneStart(text[at]) {
+		at--
+	}
+	return at
 }
 
 // read appends up to want bytes. It does not use io.ReadFull, whose error for a
