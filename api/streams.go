@@ -11,8 +11,8 @@ import (
 
 // @Summary		Start a stream
 // @Description	The job has "every", exactly one read with "watch", and an append save. Each interval, the files that are new run as one job.
-// @Description	If the application has a stream with the same body, that one is returned, and resumed if it was not running.
-// @Description	A stream with the name and the paths of one of an ended application goes on from the files that it processed.
+// @Description	If its user has a stream with the same name and paths, in any application, that one goes on from the files that it has processed.
+// @Description	If the output of a stream that is not running has been deleted, it starts again with every file.
 // @Tags			streams
 // @Accept			json
 // @Produce		json

@@ -80,8 +80,8 @@ type Service struct {
 
 	jobQuota, bodyQuota, appQuota *quota
 	planners                      *semaphore.Weighted
-	// defining is the turn to give a stream a job, so that no two get the same.
-	defining *semaphore.Weighted
+	// starting is the turn to start or resume a stream, so that no two run as the same.
+	starting *semaphore.Weighted
 
 	// ctx ends, with ErrStopping, when the service closes.
 	ctx     context.Context
@@ -105,7 +105,7 @@ func Start(ctx context.Context, config Config) (*Service, error) {
 	s := &Service{config: config, lock: lock, work: metrics.NewWork(config.Metrics), apps: map[string]*application{}}
 	s.jobQuota, s.bodyQuota, s.appQuota = newJobQuota(config.MaxJobs), newBodyQuota(), newApplicationQuota(config.MaxApplications)
 	s.planners = semaphore.NewWeighted(int64(config.Executors*config.Cores + plannersBeyondSlots))
-	s.defining = semaphore.NewWeighted(1)
+	s.starting = semaphore.NewWeighted(1)
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())

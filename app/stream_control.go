@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,25 +11,18 @@ import (
 	"example.com/kindling/event"
 )
 
-// maxStreams bounds the streams of one application, stopped ones included.
-const maxStreams = 100
-
-// StartStream durably starts a stream and returns its id. If the application has one
-// with the same body, that one goes on instead: a twin would append every row again.
-// For the same reason, one that an ended application had is taken over.
+// StartStream durably starts a stream and returns its id. If its owner has one with the
+// same identity, that one goes on instead: a twin would append every row again.
 func (s *Service) StartStream(ctx context.Context, app string, body []byte) (id string, err error) {
-	err = s.controlStreams(ctx, app, func(ctx context.Context, a *application) error {
-		st := &stream{app: a, id: uuid.NewString()}
-		for _, other := range a.streams {
-			if other.body == string(body) {
-				st = other
-			}
+	err = s.controlStreams(ctx, app, func(ctx context.Context, a *application, known definitions) error {
+		job, err := a.bind(string(body))
+		if err != nil {
+			return err
 		}
-		if st.streamJob == nil && len(a.streams) == maxStreams {
-			return refuse(ErrConflict, "application %s has reached the limit of %d streams", app, maxStreams)
+		st, err := a.startStream(ctx, job, known)
+		if err == nil {
+			id = st.id
 		}
-		err := st.resume(ctx, body)
-		id = st.id
 		return err
 	})
 	return id, err
@@ -39,12 +31,18 @@ func (s *Service) StartStream(ctx context.Context, app string, body []byte) (id 
 // ResumeStream goes on with a stream that has failed or was stopped, from the files
 // that it has not processed. A body replaces its job. A running one is left as it is.
 func (s *Service) ResumeStream(ctx context.Context, app, id string, body []byte) error {
-	err := s.controlStreams(ctx, app, func(ctx context.Context, a *application) error {
+	err := s.controlStreams(ctx, app, func(ctx context.Context, a *application, known definitions) (err error) {
 		st := a.streams[id]
 		if st == nil {
 			return refuse(ErrNotFound, "no stream %q in application %q", id, app)
 		}
-		return st.resume(ctx, body)
+		job := st.streamJob
+		if len(body) > 0 {
+			if job, err = a.bind(string(body)); err != nil {
+				return err
+			}
+		}
+		return st.resume(ctx, job, known)
 	})
 	if errors.Is(err, errOver) {
 		return fmt.Errorf("%w; start the stream in another, and it goes on from the files that it has processed", err)
@@ -52,14 +50,26 @@ func (s *Service) ResumeStream(ctx context.Context, app, id string, body []byte)
 	return err
 }
 
-func (s *Service) controlStreams(ctx context.Context, app string, f func(context.Context, *application) error) error {
+// controlStreams gives f the application's turn, and the service's turn to start streams.
+func (s *Service) controlStreams(ctx context.Context, app string, f func(context.Context, *application, definitions) error) error {
 	if app == "" {
 		return refuse(ErrNotFound, "a stream needs an application")
 	}
 	if err := s.record.Available(ctx); err != nil {
 		return err
 	}
-	if err := s.planIn(ctx, app, f); err != nil {
+	err := s.planIn(ctx, app, func(ctx context.Context, a *application) error {
+		if err := s.starting.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer s.starting.Release(1)
+		known, err := a.definitions(ctx)
+		if err != nil {
+			return err
+		}
+		return f(ctx, a, known)
+	})
+	if err != nil {
 		return err
 	}
 	return s.sync()
@@ -85,25 +95,45 @@ func (s *Service) StopStream(ctx context.Context, app, id string) error {
 	return s.await(ctx, run.done)
 }
 
-// resume starts a run, with a new job if there is a body. It needs the turn.
-func (st *stream) resume(ctx context.Context, body []byte) error {
-	a, last := st.app, st.run
-	if last != nil && last.working() {
-		if len(body) > 0 && string(body) != st.body {
+// resume starts a run with a job, which may be the stream's own. After an error, the stream is as it was.
+func (st *stream) resume(ctx context.Context, job *streamJob, known definitions) error {
+	if st.run != nil && st.run.working() {
+		if job.body != st.body {
 			return refuse(ErrConflict, "stream %s is running; stop it before resuming it with another job", st.id)
 		}
 		return nil
 	}
-	var events []event.Event
-	if len(body) > 0 || st.streamJob == nil {
-		defined, err := st.define(ctx, string(body))
-		if err != nil {
-			return err
-		}
-		events = append(events, defined)
-	} else if err := st.endRun(ctx); err != nil {
+	err := known.checkCurrent(st, job.identity)
+	if err == nil && job != st.streamJob {
+		err = st.vet(ctx, job)
+	}
+	if err == nil {
+		err = st.endRun(ctx)
+	}
+	if err != nil {
 		return err
 	}
+	var events []event.Event
+	if job != st.streamJob {
+		st.adopt(job)
+		events = append(events, &event.StreamDefined{StreamID: st.id, Body: job.body, Order: known.nextOrder()})
+	}
+	st.begin(events...)
+	return nil
+}
+
+// vet refuses a job that the application has no room for, or that cannot run.
+func (st *stream) vet(ctx context.Context, job *streamJob) error {
+	if err := st.app.checkRoom(); err != nil {
+		return err
+	}
+	_, err := st.rehearse(ctx, job)
+	return err
+}
+
+// begin records a new run, together with the events, and launches it.
+func (st *stream) begin(events ...event.Event) {
+	a := st.app
 	st.runID = uuid.NewString()
 	a.Post(append(events, &event.QueryStarted{ID: st.id, RunID: st.runID, Name: st.name, Timestamp: timestamp(time.Now())})...)
 	a.service.config.Logger.Info("stream started", "app", a.id, "stream", st.id)
@@ -113,7 +143,6 @@ func (st *stream) resume(ctx context.Context, body []byte) error {
 		}
 		return st.work(ctx, nil)
 	})
-	return nil
 }
 
 // endRun ends the run of a stream that has failed or is stopping, if it has had one.
@@ -124,38 +153,6 @@ func (st *stream) endRun(ctx context.Context) error {
 	st.run.cancel(errResumed)
 	// Giving up here would leave a failed stream without its hold on the application.
 	return st.app.service.await(context.WithoutCancel(ctx), st.run.done)
-}
-
-// define gives a stream that is not working a job, and returns the event that says so.
-// After an error, the stream is as it was.
-func (st *stream) define(ctx context.Context, body string) (*event.StreamDefined, error) {
-	a, s := st.app, st.app.service
-	job, err := a.bind(body)
-	if err = cmp.Or(err, a.checkRoom()); err != nil {
-		return nil, err
-	}
-	if err := s.defining.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer s.defining.Release(1)
-	defined := &event.StreamDefined{StreamID: st.id, Body: body}
-	if st.streamJob == nil || !st.equals(job.identity) {
-		err = s.checkNoTwin(job.identity)
-	}
-	if err == nil && st.streamJob == nil {
-		err = st.takeOver(ctx, job, defined)
-	}
-	if err == nil {
-		_, err = st.rehearse(ctx, job)
-	}
-	if err == nil {
-		err = st.endRun(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	st.adopt(job)
-	return defined, nil
 }
 
 func (r *streamRun) working() bool {

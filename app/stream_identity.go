@@ -1,20 +1,18 @@
 package app
 
 import (
+	"cmp"
 	"context"
-	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
-	"example.com/kindling/event"
 	"example.com/kindling/lineage"
 	"example.com/kindling/save"
+	"example.com/kindling/store"
 )
 
-// identity is what makes two jobs the same stream. Were both to start with every
-// file, every row would be appended twice.
+// identity is what makes two jobs of one user the same stream. Were both to start with
+// every file, every row would be appended twice.
 type identity struct {
 	name string
 	// watched and output are its paths, with the parameters filled in.
@@ -46,71 +44,83 @@ func (id identity) equals(other identity) bool {
 	return id.name == other.name && id.output == other.output && slices.EqualFunc(id.watched, other.watched, samePath)
 }
 
-// checkNoTwin refuses the identity of a stream of any open application. It needs
-// the service's turn to define streams.
-func (s *Service) checkNoTwin(id identity) error {
-	for _, a := range s.allLive() {
-		a.mu.Lock()
-		streams := slices.Collect(maps.Values(a.streams))
-		a.mu.Unlock()
-		for _, other := range streams {
-			if other.equals(id) {
-				return refuse(ErrConflict, "stream %s/%s has this name, and reads and saves the same paths, so every row would be appended again; "+
-					"resume that stream with this job, stop its application, or give this one another name", a.id, other.id)
-			}
-		}
-	}
-	return nil
+// definition is a job that a stream has been given.
+type definition struct {
+	store.StreamDefinition
+	identity
 }
 
-// predecessor returns the last definition of the stream of an ended application that
-// had this identity, and that application. There is none once its output is gone.
-func (s *Service) predecessor(ctx context.Context, id identity) (app string, last *event.StreamDefined, err error) {
-	if saved, _ := os.ReadDir(filepath.Join(s.config.DataDir, id.output)); len(saved) == 0 {
-		return "", nil, nil
-	}
-	places, err := s.record.EndedStreams(ctx)
+// definitions are all that a server has on record, the latest first, as one application
+// sees them. They stay complete while the service's turn to start streams is held.
+type definitions struct {
+	all   []definition
+	owner string
+}
+
+func (a *application) definitions(ctx context.Context) (d definitions, err error) {
+	stored, err := a.service.record.StreamDefinitions(ctx)
 	if err != nil {
-		return "", nil, err
+		return d, err
 	}
-	replaced := map[[2]string]bool{}
-	for _, place := range places {
-		e, err := s.Archive().Event(ctx, place.App, place.ID)
-		if err != nil {
-			return "", nil, err
+	var own, others []definition
+	for _, entry := range stored {
+		read := definition{StreamDefinition: entry}
+		// A job that this release refuses is like no other.
+		if spec, err := lineage.Decode([]byte(entry.Event.Body)); err == nil {
+			read.identity, _ = identify(spec)
 		}
-		defined := e.(*event.StreamDefined)
-		stream := [2]string{place.App, defined.StreamID}
-		if spec, err := lineage.Decode([]byte(defined.Body)); err == nil && !replaced[stream] {
-			if earlier, err := identify(spec); err == nil && earlier.equals(id) {
-				return place.App, defined, nil
-			}
+		if entry.App == a.id {
+			own = append(own, read)
+		} else {
+			others = append(others, read)
 		}
-		replaced[stream] = true
 	}
-	return "", nil, nil
+	// Streams from before there was an order may have twins. Each then is its own application's.
+	d.all = slices.Concat(own, others)
+	slices.SortStableFunc(d.all, func(a, b definition) int { return cmp.Compare(b.Event.Order, a.Event.Order) })
+	row, err := a.service.store.Application(ctx, a.id)
+	d.owner = row.User
+	return d, err
 }
 
-// takeOver makes a new stream the continuation of its predecessor, if it has one: it
-// gets that one's id, its columns and, once defined is durable, its record of files.
-func (st *stream) takeOver(ctx context.Context, job *streamJob, defined *event.StreamDefined) error {
-	s := st.app.service
-	app, last, err := s.predecessor(ctx, job.identity)
-	if last == nil || st.app.streams[last.StreamID] != nil {
-		return err
+func (d definitions) nextOrder() int64 {
+	if len(d.all) == 0 {
+		return 1
 	}
-	if len(job.spec.Watched().Schema) == 0 {
-		stored, err := s.store.Application(ctx, app)
-		if err != nil {
-			return err
+	return d.all[0].Event.Order + 1
+}
+
+// current returns the latest job of the owner's stream that has the identity now, or nil.
+func (d definitions) current(id identity) *definition {
+	replaced := map[string]bool{}
+	for _, one := range d.all {
+		if !replaced[one.Event.StreamID] && one.Owner == d.owner && one.equals(id) {
+			return &one
 		}
-		streams := pastStreams{}
-		if err := s.record.Replay(ctx, stored, streams.apply); err != nil {
-			return err
-		}
-		st.inferred = streams[last.StreamID].inferred
+		replaced[one.Event.StreamID] = true
 	}
-	st.id = last.StreamID
-	defined.StreamID, defined.ContinuedFrom, defined.Columns = st.id, app, st.inferred
 	return nil
+}
+
+// checkCurrent refuses to run a stream with an identity, if its place or that has gone to another.
+func (d definitions) checkCurrent(st *stream, id identity) error {
+	latest := d.all[slices.IndexFunc(d.all, func(one definition) bool { return one.Event.StreamID == st.id })]
+	if latest.App != st.app.id {
+		return refuse(ErrConflict, "stream %s has gone on in application %s; resume it there, or start it in a new application", st.id, latest.App)
+	}
+	if other := d.current(id); other != nil && other.Event.StreamID != st.id {
+		return refuse(ErrConflict, "stream %s/%s has this name, and reads and saves the same paths, so rows would be appended again; "+
+			"resume that stream with this job, or give this one another name", other.App, other.Event.StreamID)
+	}
+	return nil
+}
+
+// inherited reports whether a stream has ever come with a record of files.
+func (d definitions) inherited(stream string) bool {
+	return slices.ContainsFunc(d.all, func(one definition) bool { return one.Event.StreamID == stream && one.Event.ContinuedFrom != "" })
+}
+
+// emptiedSince reports whether any stream has found the output empty after a time.
+func (d definitions) emptiedSince(output string, at int64) bool {
+	return slices.ContainsFunc(d.all, func(one definition) bool { return one.output == output && one.Event.OutputEmptyAt > at })
 }

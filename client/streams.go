@@ -81,8 +81,8 @@ type Batch struct {
 }
 
 // StartStream starts the request as a stream of an application. A repeat gives the
-// same stream, and resumes it if it is not running. A stream that an ended application
-// had goes on from the files that it has not processed.
+// same stream, and resumes it if it is not running. One that the user has in another
+// application moves here, and goes on from the files that it has not processed.
 func (c *Client) StartStream(ctx context.Context, app string, request Request) (Stream, error) {
 	return c.postStream(ctx, appPath(app)+"/streams", request)
 }

@@ -11,33 +11,6 @@ import (
 	sdk "example.com/kindling/client"
 )
 
-func streamSuccession(t *testing.T, _ *server, c client) {
-	body := copyStream("succession", "", "")
-	c.put("succession/in/a.csv", "n\n0.5\n")
-	first := c.startStream(c.newApp(`{}`), body)
-	id := first.processed(1).ID
-	c.post(first.path+"/stop", "").want(http.StatusOK)
-	c.cli(body, "stream", "start", "-").exits(2, first.state().Ref().String(), "resume")
-	c.post(first.app+"/stop", "").want(http.StatusOK)
-
-	// It goes on with the same files and columns, through any number of applications.
-	for _, n := range []string{"1", "2"} {
-		c.put("succession/in/"+n+".csv", "n\n"+n+"\n")
-		next := c.startStream(c.newApp(`{}`), body)
-		if state := next.processed(1); state.ID != id {
-			t.Errorf("stream %s went on as %s", id, state.ID)
-		}
-		c.post(next.app+"/stop", "").want(http.StatusOK)
-	}
-	c.wantSaved("succession/out", `{"n":0.5}`, `{"n":1.0}`, `{"n":2.0}`)
-
-	// Another name, or the lack of its output, starts from nothing.
-	c.startStream(c.newApp(`{}`), copyStream("succession", `"name": "other",`, "")).processed(3)
-	c.do(http.MethodDelete, "files/succession/out", "").want(http.StatusNoContent)
-	c.startStream(c.newApp(`{}`), body).processed(3)
-	c.wantSaved("succession/out", `{"n":0.5}`, `{"n":1.0}`, `{"n":2.0}`)
-}
-
 func streamFirstFilesWithoutRows(_ *testing.T, _ *server, c client) {
 	for format, contents := range map[string][2]string{"csv": {"n\n", "n\n1\n"}, "json": {"[]", `[{"n": 1}]`}} {
 		dir := "rowless-" + format

@@ -141,7 +141,11 @@ type StreamDefined struct {
 	StreamID string `json:"Stream ID"`
 	// Body is the job as it was submitted.
 	Body string `json:"Body"`
-	// ContinuedFrom is the ended application whose stream with this id it goes on with,
+	// Order rises over all of a server's definitions. The first release left it 0.
+	Order int64 `json:"Order,omitempty"`
+	// OutputEmptyAt is when a new stream found nothing in its output, if it did.
+	OutputEmptyAt int64 `json:"Output Empty Time,omitempty"`
+	// ContinuedFrom is the application whose stream with this id it goes on with,
 	// from the files that were processed and the Columns that were inferred there.
 	ContinuedFrom string        `json:"Continued From,omitempty"`
 	Columns       []duck.Column `json:"Columns,omitempty"`

@@ -88,9 +88,12 @@ func (r *Recorder) Unfinished(ctx context.Context) ([]store.Application, error) 
 	return r.server.Unfinished(ctx)
 }
 
-// EndedStreams is store.Server.EndedStreams.
-func (r *Recorder) EndedStreams(ctx context.Context) ([]store.EventRef, error) {
-	return r.server.EndedStreams(ctx)
+// StreamDefinitions is store.Server.StreamDefinitions, with all that has been posted.
+func (r *Recorder) StreamDefinitions(ctx context.Context) ([]store.StreamDefinition, error) {
+	if err := r.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return r.server.StreamDefinitions(ctx)
 }
 
 // Replay gives take each event of an application, decoded and in order.

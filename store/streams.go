@@ -44,17 +44,18 @@ func queueStreamFiles(batch *pgx.Batch, app string, e event.Event) {
 		ON CONFLICT (app, file_hash) DO UPDATE SET size = excluded.size, mod_time = excluded.mod_time`, app, hashes, sizes, times)
 }
 
-// EventRef names an event.
-type EventRef struct {
-	App string
-	ID  int64
+// StreamDefinition is a StreamDefined event, with its application and that one's owner.
+type StreamDefinition struct {
+	App, Owner string
+	Event      *event.StreamDefined
 }
 
-// EndedStreams lists the StreamDefined events of the server's ended applications, the latest first.
-func (s *Server) EndedStreams(ctx context.Context) ([]EventRef, error) {
-	return collect(ctx, s.pool, pgx.RowToStructByPos[EventRef], `
-		SELECT app, e.id FROM kindling_events e JOIN kindling_applications a USING (app)
-		WHERE kind = 'kindling.v1.StreamDefined' AND server = $1 AND ended_at IS NOT NULL ORDER BY ended_at DESC, e.id DESC`, s.id)
+// StreamDefinitions lists those of all the server's applications: of open ones first,
+// then of those that ended last, and the latest of each application first.
+func (s *Server) StreamDefinitions(ctx context.Context) ([]StreamDefinition, error) {
+	return collect(ctx, s.pool, pgx.RowToStructByPos[StreamDefinition], `
+		SELECT app, owner, body::json FROM kindling_events e JOIN kindling_applications a USING (app)
+		WHERE kind = 'kindling.v1.StreamDefined' AND server = $1 ORDER BY ended_at DESC NULLS FIRST, e.id DESC`, s.id)
 }
 
 // ProcessedFiles returns those of the paths or origins that a stream has processed, each as it
