@@ -166,7 +166,8 @@ func (t *csvTable) learn(misfits []string) (learnt bool) {
 	var rows []record
 	for _, text := range misfits {
 		records, sound := t.CSV.records(text, 2)
-		if !sound || text == "" || strings.HasSuffix(text, "\r") || len(records) > 1 || len(records) == 1 && len(records[0].cells) != t.Width {
+		loneCR := strings.Count(text, "\r") > strings.Count(text, "\r\n")
+		if !sound || text == "" || loneCR || len(records) > 1 || len(records) == 1 && len(records[0].cells) != t.Width {
 			break
 		}
 		rows = append(rows, records...)

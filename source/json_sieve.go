@@ -150,10 +150,16 @@ func (l *layout) hasMixed() bool {
 	return slices.ContainsFunc(l.allFields(), func(f *field) bool { return f.Reading.hasMixed() })
 }
 
-// passJSON notes that a layout passed its jsonSieve.
+// passJSON notes that a layout passed its jsonSieve, so the parser may give values their types.
 func (l *layout) passJSON() {
 	l.JSON.Direct = !l.JSON.mayRound || !l.hasMixed()
 	l.markProven()
+	for _, f := range l.Fields {
+		// A schema's fields need not be spelled as their keys are.
+		if r := f.Reading; r.native() && (r.Inferred || !r.container()) {
+			f.From = r.Type
+		}
+	}
 }
 
 // proveJSON is Prove for one layout.

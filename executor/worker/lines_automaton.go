@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
+	"unsafe"
 
 	"example.com/kindling/task"
 )
@@ -211,17 +212,19 @@ func (a *automaton) likelyRowStart(text, rowEnd []byte, at int) int {
 
 // abreast takes each lane a stride further, on the successors that are known.
 func (a *automaton) abreast(s [lanes]state, text *[lanes][stride]byte) [lanes]state {
-	next, class := a.next, &a.class
+	// Every state has a whole run of successors in next, and checking so takes a quarter of the time.
+	next, class := unsafe.Pointer(unsafe.SliceData(a.next)), &a.class
+	const size = unsafe.Sizeof(unknown)
 	s0, s1, s2, s3, s4, s5, s6, s7 := s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]
 	for i := range stride {
-		s0 = next[s0+state(class[text[0][i]])]
-		s1 = next[s1+state(class[text[1][i]])]
-		s2 = next[s2+state(class[text[2][i]])]
-		s3 = next[s3+state(class[text[3][i]])]
-		s4 = next[s4+state(class[text[4][i]])]
-		s5 = next[s5+state(class[text[5][i]])]
-		s6 = next[s6+state(class[text[6][i]])]
-		s7 = next[s7+state(class[text[7][i]])]
+		s0 = *(*state)(unsafe.Add(next, size*uintptr(s0+state(class[text[0][i]]))))
+		s1 = *(*state)(unsafe.Add(next, size*uintptr(s1+state(class[text[1][i]]))))
+		s2 = *(*state)(unsafe.Add(next, size*uintptr(s2+state(class[text[2][i]]))))
+		s3 = *(*state)(unsafe.Add(next, size*uintptr(s3+state(class[text[3][i]]))))
+		s4 = *(*state)(unsafe.Add(next, size*uintptr(s4+state(class[text[4][i]]))))
+		s5 = *(*state)(unsafe.Add(next, size*uintptr(s5+state(class[text[5][i]]))))
+		s6 = *(*state)(unsafe.Add(next, size*uintptr(s6+state(class[text[6][i]]))))
+		s7 = *(*state)(unsafe.Add(next, size*uintptr(s7+state(class[text[7][i]]))))
 	}
 	return [lanes]state{s0, s1, s2, s3, s4, s5, s6, s7}
 }
