@@ -32,7 +32,7 @@ func (st *stream) rehearse(ctx context.Context, job *streamJob) (*plan.Plan, err
 // planSample plans a batch of no files, or of the first ones if the columns depend on them.
 func (st *stream) planSample(ctx context.Context) (*job, error) {
 	folder := st.folder(lineage.Trigger{MaxFiles: st.spec.Trigger().MaxFiles})
-	_, err := folder.Look(ctx)
+	_, _, err := folder.Look(ctx)
 	var files []event.StreamFile
 	if err == nil && st.untyped() {
 		if files, err = folder.Next(); err == nil && len(files) == 0 {

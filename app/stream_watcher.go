@@ -61,14 +61,16 @@ func (w *watcher) drain(ctx context.Context, due time.Time) error {
 		return context.Cause(ctx)
 	}
 	began := time.Now()
-	changed, err := w.folder.Look(ctx)
+	changed, renamed, err := w.folder.Look(ctx)
 	if err != nil {
 		return err
 	}
-	if a := w.app; len(changed) > 0 {
-		a.service.config.Logger.Warn("files changed after a stream processed them, and are not read again",
-			"app", a.id, "stream", w.id, "files", len(changed))
-		a.Post(&event.FilesChanged{StreamID: w.id, Files: changed})
+	if len(changed) > 0 {
+		w.app.service.config.Logger.Warn("files changed after a stream processed them, and are not read again",
+			"app", w.app.id, "stream", w.id, "files", len(changed))
+	}
+	if len(changed)+len(renamed) > 0 {
+		w.app.Post(&event.FilesChanged{StreamID: w.id, Files: changed, Renamed: renamed})
 	}
 	for ; w.folder.Backlog() > 0; began = time.Now() {
 		files, err := w.folder.Next()

@@ -46,6 +46,12 @@ func streamRenamedFile(t *testing.T, srv *server, c client) {
 	c.put("renamed/in/b.csv", "n\n2\n")
 	c.post(s.path+"/resume", "").want(http.StatusOK)
 	s.until("the new file is processed", func(state sdk.Stream) bool { return state.NumBatches == 2 })
+
+	// A later run knows it by its new path.
+	s.stop()
+	c.put("renamed/in/a.done.csv", "n\n1\n")
+	c.post(s.path+"/resume", "").want(http.StatusOK)
+	s.until("the change is seen", func(state sdk.Stream) bool { return state.NumChangedFiles == 1 })
 	c.wantSaved("renamed/out", `{"n":1}`, `{"n":2}`)
 }
 

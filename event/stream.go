@@ -210,6 +210,8 @@ func (*BatchCommitted) Private() {}
 type FilesChanged struct {
 	StreamID string       `json:"Stream ID"`
 	Files    []StreamFile `json:"Files"`
+	// Renamed have only changed their paths, by which they are known from now on.
+	Renamed []StreamFile `json:"Renamed,omitempty"`
 }
 
 // Kind implements Event.

@@ -32,7 +32,7 @@ func queueStreamFiles(batch *pgx.Batch, app string, e event.Event) {
 			}
 		}
 	case *event.FilesChanged:
-		stream, files = e.StreamID, e.Files
+		stream, files = e.StreamID, slices.Concat(e.Files, e.Renamed)
 	default:
 		return
 	}

@@ -56,24 +56,22 @@ type sighting struct {
 	since time.Time
 	// recorded is the zero File until it has been processed.
 	recorded File
-	// renamed says that it was processed, as it is now, under another path.
-	renamed bool
 }
 
 // New returns a Folder that has seen nothing yet.
 func New(config Config) *Folder { return &Folder{config: config} }
 
-// Look lists the folder. It returns the processed files that have changed, once for
-// each change; the caller is to record them as they are now.
-func (f *Folder) Look(ctx context.Context) (changed []File, err error) {
+// Look lists the folder. It returns the processed files that have changed or have been
+// renamed, once for each time; the caller is to record them as they are now.
+func (f *Folder) Look(ctx context.Context) (changed, renamed []File, err error) {
 	began := time.Now()
 	if err := f.refresh(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	f.ready, f.settling = nil, false
 	for _, s := range f.seen {
 		switch {
-		case s.File == s.recorded || s.Size == 0 || s.renamed:
+		case s.File == s.recorded || s.Size == 0:
 		case f.config.Settle > 0 && began.Sub(s.since) < f.config.Settle:
 			f.settling = true
 		case s.recorded == File{}:
@@ -82,29 +80,29 @@ func (f *Folder) Look(ctx context.Context) (changed []File, err error) {
 			changed = append(changed, s.File)
 		}
 	}
-	if err := f.passOverRenamed(ctx); err != nil {
-		return nil, err
+	if renamed, err = f.findRenamed(ctx); err != nil {
+		return nil, nil, err
 	}
-	f.Done(changed)
+	f.Done(slices.Concat(changed, renamed))
+	f.ready = slices.DeleteFunc(f.ready, func(file File) bool { return f.seen[file.Path].recorded != File{} })
 	slices.SortFunc(f.ready, byAge)
 	slices.SortFunc(changed, byAge)
-	return changed, nil
+	return changed, renamed, nil
 }
 
-// passOverRenamed gives the ready files their origins, and drops those that are on record by it.
-func (f *Folder) passOverRenamed(ctx context.Context) error {
-	paths := map[string]string{}
+// findRenamed gives the ready files their origins, and returns those that are on record by it.
+func (f *Folder) findRenamed(ctx context.Context) (renamed []File, err error) {
+	byOrigin := map[string]File{}
 	for i, file := range f.ready {
-		if from := origin(filepath.Join(f.config.DataDir, file.Path), file); from != "" && paths[from] == "" {
-			f.ready[i].Origin, paths[from] = from, file.Path
+		if from := origin(filepath.Join(f.config.DataDir, file.Path), file); from != "" && byOrigin[from].Path == "" { // A linked folder shows one file twice.
+			f.ready[i].Origin, byOrigin[from] = from, file
 		}
 	}
-	processed, err := f.config.Processed(ctx, slices.Collect(maps.Keys(paths)))
+	processed, err := f.config.Processed(ctx, slices.Collect(maps.Keys(byOrigin)))
 	for _, file := range processed {
-		f.seen[paths[file.Path]].renamed = true
+		renamed = append(renamed, byOrigin[file.Path])
 	}
-	f.ready = slices.DeleteFunc(f.ready, func(file File) bool { return f.seen[file.Path].renamed })
-	return err
+	return renamed, err
 }
 
 func byAge(a, b File) int {

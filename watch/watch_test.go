@@ -61,9 +61,9 @@ func (p place) keep(files []File) (names []string) {
 
 // take looks, and processes one batch.
 func (p place) take(f *Folder) []string {
-	changed, err := f.Look(context.Background())
+	changed, renamed, err := f.Look(context.Background())
 	require.NoError(p, err)
-	p.keep(changed)
+	p.keep(append(changed, renamed...))
 	batch, err := f.Next()
 	require.NoError(p, err)
 	f.Done(batch)
@@ -172,5 +172,6 @@ func TestARenamedFileIsNotTakenAgain(t *testing.T) {
 
 	p.write("b", "other content")
 	require.NoError(t, os.Link(path("c"), path("linked")))
-	require.ElementsMatch(t, []string{"b", "linked"}, p.take(f))
+	require.Equal(t, []string{"linked"}, p.take(f))
+	require.Empty(t, p.take(p.folder(0, 10)))
 }
