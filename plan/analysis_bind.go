@@ -120,5 +120,5 @@ func (a *analysis) bindCondition(ctx context.Context, text string, columns []duc
 	if t := types[0]; t.Kind() != duck.KindBoolean && t != duck.Null && !t.Numeric() {
 		return nil, textFault(text, nil, fmt.Errorf("a condition must be BOOLEAN, and this is %s", t))
 	}
-	return checked[0], nil
+	return checked[0].Solved(func(column int) bool { return columns[column].Type.Integer() }), nil
 }

@@ -116,6 +116,21 @@ func TestAFilterThatCouldOverflowStillDropsRowsBeforeAShuffle(t *testing.T) {
 	}
 }
 
+// A scan skips row groups by a bare column alone, and by nothing inside a TRY.
+func TestAShiftedIntegerReachesTheScanAsABound(t *testing.T) {
+	t.Parallel()
+	a := shop(t)
+	run := func(where string) []string {
+		return a.rows(t, job(orders, customers, `{"id": "j", "op": "join", "left": "orders", "right": "customers", "on": "cust = c_id", "strategy": "shuffle"}`,
+			fmt.Sprintf(`{"id": "f", "op": "filter", "input": "j", "where": %q}`, where)))
+	}
+	want := run("amount < 1")
+	shuffles := len(a.shuffles)
+	require.NotEmpty(t, want)
+	require.ElementsMatch(t, want, run("amount * 2 + 5 < 7"))
+	require.Len(t, a.shuffles, shuffles, "the two are one plan")
+}
+
 func (a *application) shuffledRows() (rows int64) {
 	for _, shuffle := range a.shuffles {
 		for _, m := range shuffle.Maps {

@@ -35,7 +35,7 @@ func (e *Expr) risk() Risk {
 	risk := e.Converts
 	switch call := e.Kind == Call; {
 	case call && total[e.Name], call && e.dividesSafely():
-	case call && ranged[e.Name], e.Kind == Operator && (e.Name == OpIndex || e.Name == OpSlice):
+	case call && ranged[e.Name], e.is(OpIndex), e.is(OpSlice):
 		if len(e.Args) > 1 && slices.ContainsFunc(e.Args[1:], varies) {
 			risk = max(risk, Seldom)
 		}
@@ -62,23 +62,27 @@ func (e *Expr) dividesSafely() bool {
 // Risk is the highest of any part of the expression. A volatile one counts as Often,
 // since it too must see exactly the rows of its node.
 func (e *Expr) Risk() Risk {
-	switch {
-	case e.Random:
-		return Often
-	case e.Kind == Operator && e.Name == OpTry && !e.Any((*Expr).escapesTry):
-		return Never
-	}
-	risk := e.risk()
-	for _, arg := range e.Args {
-		if risk < Often {
-			risk = max(risk, arg.Risk())
-		}
-	}
+	risk, _ := e.assess()
 	return risk
 }
 
-// escapesTry reports whether an error in it may pass a TRY, as DuckDB runs a long IN as a join of its own.
-func (e *Expr) escapesTry() bool { return e.Kind == Operator && e.Name == OpIn && !e.Movable() }
+// assess also reports whether an error may pass a TRY, as DuckDB runs a long IN as a join of its own.
+func (e *Expr) assess() (risk Risk, escapes bool) {
+	risk = e.risk()
+	for _, arg := range e.Args {
+		ofArg, fromArg := arg.assess()
+		risk, escapes = max(risk, ofArg), escapes || fromArg
+	}
+	switch {
+	case e.Random:
+		return Often, escapes
+	case e.is(OpTry) && !escapes:
+		return Never, false
+	}
+	return risk, escapes || e.is(OpIn) && risk > Never
+}
+
+func (e *Expr) is(operator string) bool { return e.Kind == Operator && e.Name == operator }
 
 // Movable reports whether an expression may be tried early, on rows that would
 // have been dropped before they reached it.
@@ -99,7 +103,7 @@ func (e *Expr) Loosened() *Expr {
 	}
 	try := func(part *Expr) *Expr { return New(Operator, OpTry, part) }
 	holds := try(New(Operator, OpCoalesce, New(Cast, "BOOLEAN", e), New(Literal, "false")))
-	if e.escapesTry() {
+	if e.is(OpIn) {
 		holds = e.WithArgs(append([]*Expr{try(e.Args[0])}, e.Args[1:]...)...)
 	}
 	if !holds.Movable() {

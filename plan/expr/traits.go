@@ -39,19 +39,19 @@ var strict = words(`= <> < > <= >= ~~ !~~ ~~* !~~* ^@ starts_with ends_with cont
 
 // Compares reports whether the expression compares its arguments, in a type that they share.
 func (e *Expr) Compares() bool {
-	return e.Kind == Infix && e.Name != And && e.Name != Or || e.Kind == Operator && (e.Name == OpIn || e.Name == OpBetween)
+	return e.Kind == Infix && e.Name != And && e.Name != Or || e.is(OpIn) || e.is(OpBetween)
 }
 
 // Boolean reports whether the expression's form alone makes it a BOOLEAN.
 func (e *Expr) Boolean() bool {
-	return e.Kind == Infix || e.Compares() || e.Kind == Operator && (e.Name == OpNot || e.Name == OpIsNull || e.Name == OpIsNotNull)
+	return e.Kind == Infix || e.Compares() || e.is(OpNot) || e.is(OpIsNull) || e.is(OpIsNotNull)
 }
 
 // ExpandLists rewrites each IN as a chain of ORs. DuckDB runs a long IN as a
 // join, after which it no longer keeps rows in order.
 func (e *Expr) ExpandLists() *Expr {
 	return e.Rewrite(func(part *Expr) *Expr {
-		if part.Kind != Operator || part.Name != OpIn {
+		if !part.is(OpIn) {
 			return nil
 		}
 		return part.Args[0].ExpandLists().once(func(value *Expr) *Expr {
