@@ -28,7 +28,7 @@ func (a *analysis) types(ctx context.Context, columns []duck.Column, exprs ...*e
 			used = append(used, field{column, columns[column]})
 		}
 		var err error
-		if described, err = a.describe(ctx, columns, selectSQL([]string{expr.List(computed, ", ")}, subquery(used.empty()))); err != nil {
+		if described, err = a.describe(ctx, columns, selectSQL([]string{expr.List(computed, ", ")}, subquery(used.empty())), computed...); err != nil {
 			return nil, err
 		}
 	}
@@ -45,19 +45,20 @@ func (a *analysis) types(ctx context.Context, columns []duck.Column, exprs ...*e
 var slotName = regexp.MustCompile(`\bc\d+\b`)
 
 // describe returns the types of a SELECT over the columns, or DuckDB's objection
-// to it with the columns under their own names.
-func (a *analysis) describe(ctx context.Context, columns []duck.Column, sql string) ([]duck.Type, error) {
+// to it, and so to its expressions, with the columns under their own names.
+func (a *analysis) describe(ctx context.Context, columns []duck.Column, sql string, exprs ...*expr.Expr) ([]duck.Type, error) {
 	types, err := a.draft.session.planner.analyzer.describe(ctx, sql)
 	var failure *task.Failure
 	if !errors.As(err, &failure) || failure.Kind != task.UserError {
 		return types, err
 	}
-	return nil, faultf("%s", slotName.ReplaceAllStringFunc(failure.Message, func(slot string) string {
+	message := slotName.ReplaceAllStringFunc(failure.Message, func(slot string) string {
 		// Slots are printed bare, so one in quotes is the user's own word, such as a struct's field.
 		users := strings.Contains(sql, duck.Ident(slot)) || strings.Contains(sql, duck.String(slot))
 		if i, err := strconv.Atoi(slot[1:]); err == nil && !users && i < len(columns) && columns[i].Name != "" {
 			return columns[i].Name
 		}
 		return slot
-	}))
+	})
+	return nil, faultf("%s", explainTypes(message, columns, exprs))
 }
