@@ -17,7 +17,7 @@ import (
 )
 
 type options struct {
-	Suites []string       `arg:"" optional:"" enum:"tpch,mixed,overheads,scaling,spill" help:"The suites to run, by default all: ${enum}."`
+	Suites []string       `arg:"" optional:"" enum:"tpch,mixed,first,overheads,scaling,spill" help:"The suites to run, by default all: ${enum}."`
 	Dir    string         `default:".bench" type:"path" help:"Where data is generated and kept."`
 	Scale  float64        `default:"3" help:"The scale factor of the tpch suite."`
 	Only   *regexp.Regexp `help:"Run only the workloads whose name matches."`
@@ -43,27 +43,25 @@ func (o options) run(ctx context.Context) error {
 	if output, err := exec.CommandContext(ctx, "go", "build", "-o", o.server(), "./cmd/server").CombinedOutput(); err != nil {
 		return fmt.Errorf("building the server: %w\n%s", err, output)
 	}
+	comparing := func(load func(context.Context, string) (suite, error)) func(context.Context) error {
+		return func(ctx context.Context) error {
+			s, err := load(ctx, o.Dir)
+			if err != nil {
+				return err
+			}
+			return o.compare(ctx, s)
+		}
+	}
 	suites := map[string]func(context.Context) error{
-		"tpch": func(ctx context.Context) error {
-			s, err := tpchSuite(ctx, o.Dir, o.Scale)
-			if err != nil {
-				return err
-			}
-			return o.compare(ctx, s)
-		},
-		"mixed": func(ctx context.Context) error {
-			s, err := mixedSuite(ctx, o.Dir)
-			if err != nil {
-				return err
-			}
-			return o.compare(ctx, s)
-		},
+		"tpch":      comparing(func(ctx context.Context, dir string) (suite, error) { return tpchSuite(ctx, dir, o.Scale) }),
+		"mixed":     comparing(mixedSuite),
+		"first":     comparing(firstReadsSuite),
 		"overheads": o.overheads,
 		"scaling":   o.scaling,
 		"spill":     o.spill,
 	}
 	if len(o.Suites) == 0 {
-		o.Suites = []string{"tpch", "mixed", "overheads", "scaling", "spill"}
+		o.Suites = []string{"tpch", "mixed", "first", "overheads", "scaling", "spill"}
 	}
 	for _, name := range o.Suites {
 		if err := suites[name](ctx); err != nil {

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-//go:embed mixed
+//go:embed mixed first
 var mixedFiles embed.FS
 
 var mixedTables = []table{
@@ -25,7 +25,17 @@ var mixedTables = []table{
 
 // mixedSuite is the kinds of job that TPC-H leaves out, over about 1 GB of generated files.
 func mixedSuite(ctx context.Context, dir string) (suite, error) {
-	s := suite{name: "Mixed jobs", data: filepath.Join(dir, "mixed")}
+	return overMixedData(ctx, dir, suite{name: "Mixed jobs"}, "mixed")
+}
+
+// firstReadsSuite is jobs over files that no engine has seen before.
+func firstReadsSuite(ctx context.Context, dir string) (suite, error) {
+	return overMixedData(ctx, dir, suite{name: "First reads", fresh: true}, "first")
+}
+
+// overMixedData gives a suite the generated files, and the workloads of an embedded folder.
+func overMixedData(ctx context.Context, dir string, s suite, folder string) (suite, error) {
+	s.data = filepath.Join(dir, "mixed")
 	for _, t := range mixedTables {
 		t.Path = filepath.Join(s.data, t.Path)
 		s.tables = append(s.tables, t)
@@ -37,7 +47,7 @@ func mixedSuite(ctx context.Context, dir string) (suite, error) {
 	if err := generate(ctx, s.data, []string{string(script)}); err != nil {
 		return s, err
 	}
-	entries, err := mixedFiles.ReadDir("mixed")
+	entries, err := mixedFiles.ReadDir(folder)
 	if err != nil {
 		return s, err
 	}
@@ -47,7 +57,7 @@ func mixedSuite(ctx context.Context, dir string) (suite, error) {
 			continue
 		}
 		w := workload{name: name}
-		text, err := mixedFiles.ReadFile("mixed/" + entry.Name())
+		text, err := mixedFiles.ReadFile(folder + "/" + entry.Name())
 		if err == nil {
 			err = json.Unmarshal(text, &w)
 		}

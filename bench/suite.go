@@ -17,6 +17,20 @@ type suite struct {
 	data      string
 	tables    []table
 	workloads []workload
+	// fresh makes the tables' files look new to each run.
+	fresh bool
+}
+
+// reset removes what a run left.
+func (s suite) reset() error {
+	if s.fresh {
+		for _, t := range s.tables {
+			if err := os.Chtimes(t.Path, time.Time{}, time.Now()); err != nil {
+				return err
+			}
+		}
+	}
+	return os.RemoveAll(filepath.Join(s.data, savePath))
 }
 
 // table is a view that the peers' SQL reads.
@@ -118,7 +132,7 @@ func (c contender) measure(ctx context.Context, s suite) (outcome, error) {
 	for _, w := range s.workloads {
 		var last answer
 		took, err := median(3, func() (time.Duration, error) {
-			if err := os.RemoveAll(filepath.Join(s.data, savePath)); err != nil {
+			if err := s.reset(); err != nil {
 				return 0, err
 			}
 			return timed(func() (err error) {
@@ -135,7 +149,7 @@ func (c contender) measure(ctx context.Context, s suite) (outcome, error) {
 		result.times, result.answers = append(result.times, took), append(result.answers, last)
 	}
 	result.peak = e.process().peak()
-	return result, os.RemoveAll(filepath.Join(s.data, savePath))
+	return result, s.reset()
 }
 
 // patience ends the repeats of a slow measurement early.
