@@ -29,9 +29,10 @@ type reading struct {
 	Inner []reading `json:"inner,omitempty"`
 
 	// For sieves, mixed says that the sample has other JSON than strings where text is read,
-	// and others are the keys of the sample's objects that a schema leaves out.
-	mixed  bool
-	others []string
+	// quoted that it has strings where a schema asks for another type, and others are the
+	// keys of the sample's objects that a schema leaves out.
+	mixed, quoted bool
+	others        []string
 }
 
 // declared is the reading of a type whose values are spelled as DuckDB does.

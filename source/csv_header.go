@@ -125,23 +125,24 @@ func (o *opener) chooseHeader(path string, skipped int, records []record, width 
 
 var plainName = anchored(`\pL[\pL _()%/.-]*`)
 
-// namesColumns reports whether a row of words stands above both text and many numbers,
-// which makes it a second header rather than a row of units or one with a missing value.
+// namesColumns reports whether a row of different words stands above text and several columns
+// of numbers. Above numbers alone it has units, and any one word, such as "absent", may stand
+// for a missing value.
 func namesColumns(r record, below []record) bool {
 	const manyNumbers = 20
-	numbers, text := 0, false
+	numeric, text := 0, false
 	for i, cell := range r.cells {
 		column := filled(columnOf(below, i))
 		switch {
-		case !plainName.MatchString(cell) || nullLabel.MatchString(cell) || slices.Contains(column, cell):
+		case !plainName.MatchString(cell) || nullLabel.MatchString(cell) || slices.Contains(column, cell) || slices.Contains(r.cells[:i], cell):
 			return false
-		case every(column, looksTyped):
-			numbers += len(column)
-		default:
+		case !every(column, looksTyped):
 			text = true
+		case len(column) >= manyNumbers:
+			numeric++
 		}
 	}
-	return text && numbers >= manyNumbers
+	return text && numeric > 1
 }
 
 // uniqueNames names the columns that have no name, and numbers those that repeat one.

@@ -309,12 +309,20 @@ func TestDeclaredTypesNeverRound(t *testing.T) {
 }
 
 func TestSecondHeader(t *testing.T) {
-	below, rows := strings.Repeat("/help,72\n", 20), strings.Fields(strings.Repeat("/help|72 ", 20))
-	twice := files{"a.csv": "details,values\npage,ms\n" + below}
-	runCases(t, []readCase{
+	below, rows := strings.Repeat("/help,72,9\n", 20), strings.Fields(strings.Repeat("/help|72|9 ", 20))
+	under := func(second string) files { return files{"a.csv": "details,time,size\n" + second + "\n" + below} }
+	twice := under("page,ms,bytes")
+	cases := []readCase{
 		{name: "refused", files: twice, refusal: of("line 1 or line 2", `"skip"`)},
-		{name: "skipped", files: twice, options: `{"skip": 1}`, columns: "page VARCHAR; ms BIGINT", rows: rows},
-		{name: "taken for data", files: twice, options: `{"skip": 0}`, rows: append(of("page|ms"), rows...)},
-		{name: "a missing value", files: files{"a.csv": "page,ms\nhome,unknown\n" + below}, rows: append(of("home|unknown"), rows...)},
-	})
+		{name: "skipped", files: twice, options: `{"skip": 1}`, columns: "page VARCHAR; ms BIGINT; bytes BIGINT", rows: rows},
+		{name: "taken for data", files: twice, options: `{"skip": 0}`, rows: append(of("page|ms|bytes"), rows...)},
+		{
+			name: "one column of numbers", files: files{"a.csv": "item,price\nwater,free\n" + strings.Repeat("tea,2\n", 50)},
+			rows: strings.Fields("water|free" + strings.Repeat(" tea|2", 50)),
+		},
+	}
+	for _, data := range of("home,unknown,none", "home,N/A,-", "home,pending,pending", "home,timeout,0") {
+		cases = append(cases, readCase{name: data, files: under(data), rows: append(of(strings.ReplaceAll(data, ",", "|")), rows...)})
+	}
+	runCases(t, cases)
 }

@@ -29,7 +29,7 @@ type jsonStyle struct {
 	// Direct says that read_json would change no number, but for DECIMAL's.
 	Direct bool `json:"direct,omitempty"`
 
-	// mayRound says that the sample has a longNumber, or that no full read will look for one.
+	// mayRound says that the sample has a longNumber.
 	mayRound bool
 	// others are the sample's keys that a schema leaves out.
 	others []string

@@ -32,9 +32,6 @@ func (o *opener) openJSON(ctx context.Context) error {
 		return err
 	}
 	o.allowProof()
-	for _, l := range o.Layouts {
-		l.JSON.mayRound = true
-	}
 	o.finishMembers()
 	return o.findRegular(ctx, sample)
 }
@@ -56,7 +53,7 @@ func (o *opener) inferJSON(ctx context.Context, sample []string) error {
 	}
 	o.finishMembers()
 	for _, l := range o.Layouts {
-		if l.JSON.Direct = proven && !l.JSON.mayRound; passed {
+		if l.JSON.Direct = proven && !l.JSON.mayRound && !l.hasMixed(); passed {
 			l.passJSON()
 		} else if proven && !o.Declared {
 			l.markProven()

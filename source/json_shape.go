@@ -223,6 +223,6 @@ func (sh *shape) spelled(h habits, name string, t duck.Type) reading {
 		}
 		r.others = sh.keysBeside(r.Inner)
 	}
-	r.mixed = sh.mixedIn(t)
+	r.mixed, r.quoted = sh.mixedIn(t), sh.quoted && t != duck.Varchar
 	return r
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,15 +18,17 @@ const (
 	loneDepth = 4
 )
 
-// shortNumber matches numbers that DuckDB's reader does not change.
-var shortNumber = either(`-?\d+`, usualDouble)
+// keptNumber matches numbers that DuckDB's reader gives back as they were written.
+var keptNumber = func() string {
+	forms := []string{`[1-9]\d*`, wholeNumber(doubleDigits) + `\.0`, fmt.Sprintf(`0\.0{0,3}(?:[1-9]\d{0,%d})?[1-9]`, doubleDigits-2)}
+	for whole := 1; whole < doubleDigits; whole++ {
+		forms = append(forms, fmt.Sprintf(`[1-9]\d{%d}\.\d{0,%d}[1-9]`, whole-1, doubleDigits-whole-1))
+	}
+	return either("0", "-?"+either(forms...))
+}()
 
 // jsonGrammar makes the patterns of a layout's values.
-type jsonGrammar struct {
-	space string
-	// number is for those that are kept as text.
-	number string
-}
+type jsonGrammar struct{ space string }
 
 // jsonSieve passes the files whose records are objects with known keys, and whose values
 // are usual ones of the fields' readings.
@@ -34,12 +37,9 @@ func (l *layout) jsonSieve() sieve {
 	for _, f := range l.allFields() {
 		record.Inner = append(record.Inner, f.Reading)
 	}
-	g := jsonGrammar{space: `\s*`, number: shortNumber}
+	g := jsonGrammar{space: `\s*`}
 	if l.JSON.Framing == jsonLines {
 		g.space = `[ \t]*`
-	}
-	if l.JSON.mayRound {
-		g.number = anyNumber
 	}
 	s, object := l.JSON.emptySieve(), g.object(record)
 	if object == "" || len(l.JSON.Renames) > 0 {
@@ -56,7 +56,7 @@ func (g jsonGrammar) value(r reading) string {
 	var value string
 	switch {
 	case r.mixed:
-		return g.anything(g.number)
+		return g.anything()
 	case r.Type == "":
 		return `(?:null|\{\})`
 	case r.Type == duck.Varchar:
@@ -74,17 +74,17 @@ func (g jsonGrammar) value(r reading) string {
 	return either(value, "null")
 }
 
-// usualJSON has numbers and booleans bare, and under a schema in strings too.
+// usualJSON has numbers and booleans bare, and in strings too if the reading is quoted.
 func usualJSON(r reading) string {
 	switch usual := r.usual(); {
 	case usual == "":
 		return ""
 	case !r.Type.Numeric() && r.Type != duck.Boolean:
 		return `"` + usual + `"`
-	case r.Inferred:
-		return usual
-	default:
+	case r.quoted:
 		return usual + `|"` + usual + `"`
+	default:
+		return usual
 	}
 }
 
@@ -101,7 +101,7 @@ func (g jsonGrammar) object(r reading) string {
 		member(inner.Key, value)
 	}
 	for _, key := range r.others {
-		member(key, g.anything(anyNumber))
+		member(key, g.anything())
 	}
 	return `\{` + either(members...) + `*\}`
 }
@@ -118,22 +118,20 @@ func (g jsonGrammar) list(element reading) string {
 	return `\[` + g.space + either(value+g.space+","+g.space) + "*" + value + "?" + g.space + `\]`
 }
 
-// anything matches a value of any shape whose numbers match a pattern. As in a list, a comma parts them.
-func (g jsonGrammar) anything(number string) string {
-	const words = stringPattern + "|true|false|null"
-	parts := []string{words, g.space, "[,:]", number + g.space + ","}
-	var nested string
+// anything matches a value of any shape.
+func (g jsonGrammar) anything() string {
+	const plain = stringPattern + "|true|false|null|" + anyNumber
+	value := plain
 	for range loneDepth {
-		nested = `[\[{]` + either(parts...) + "*" + number + "?" + g.space + `[\]}]`
-		parts = append(parts[:4], nested)
+		value = plain + `|[\[{]` + either(value, g.space, "[,:]") + `*[\]}]`
 	}
-	return either(words, number, nested)
+	return either(value)
 }
 
-// shortNumbers passes JSON of any shape whose numbers are all short.
-func (style *jsonStyle) shortNumbers() sieve {
+// keptNumbers passes JSON of any shape whose every number is a keptNumber.
+func (style *jsonStyle) keptNumbers() sieve {
 	s := style.emptySieve()
-	s.Row = either(stringPattern, `[^"\d-]`, "-Infinity", shortNumber+`[\s,\]}]`)
+	s.Row = either(stringPattern, `[^"\d-]`, "-Infinity", keptNumber+`[\s,\]}]`)
 	return s
 }
 
@@ -152,11 +150,11 @@ func (l *layout) hasMixed() bool {
 
 // passJSON notes that a layout passed its jsonSieve, so the parser may give values their types.
 func (l *layout) passJSON() {
-	l.JSON.Direct = !l.JSON.mayRound || !l.hasMixed()
+	l.JSON.Direct = !l.hasMixed()
 	l.markProven()
 	for _, f := range l.Fields {
-		// A schema's fields need not be spelled as their keys are.
-		if r := f.Reading; r.native() && (r.Inferred || !r.container()) {
+		// A schema's fields need not be spelled as their keys are, and the parser refuses "1.0" and "007".
+		if r := f.Reading; r.native() && !r.quoted && (r.Inferred || !r.container()) {
 			f.From = r.Type
 		}
 	}
@@ -167,8 +165,8 @@ func (in inspector) proveJSON(ctx context.Context, l *layout) error {
 	found, err := in.sift(ctx, in.wholeFiles(l), l.jsonSieve(), 1)
 	if found.passed {
 		l.passJSON()
-	} else if err == nil && !l.hasMixed() {
-		found, err = in.sift(ctx, in.wholeFiles(l), l.JSON.shortNumbers(), 1)
+	} else if err == nil {
+		found, err = in.sift(ctx, in.wholeFiles(l), l.JSON.keptNumbers(), 1)
 		l.JSON.Direct = found.passed
 	}
 	return err

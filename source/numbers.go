@@ -18,8 +18,9 @@ const (
 	nonFinitePattern = `(?i:[+-]?(?:nan|inf|infinity))`
 	// A DOUBLE keeps any number of doubleDigits. Programs print one with up to printedDigits,
 	// and so many are taken for such a print from tinyNumber up to smallNumber, 10^smallDigits.
+	// So they are with an exponent from hugeNumber up, where Java's last digit is not always the nearest.
 	doubleDigits, printedDigits, smallDigits = 15, 17, 9
-	tinyNumber, smallNumber                  = 1e-300, 1e9
+	tinyNumber, smallNumber, hugeNumber      = 1e-300, 1e9, 1e17
 )
 
 // marks are how a country writes numbers. The zero value is 1234.5.
@@ -249,13 +250,17 @@ func fitsDouble(text string) bool {
 	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) {
 		return err == nil
 	}
-	digits, size := significant(text), math.Abs(value)
-	if size > tinyNumber && (len(digits) <= doubleDigits || len(digits) <= printedDigits && size < smallNumber) {
+	digits, size, exponent := significant(text), math.Abs(value), strings.ContainsAny(text, "eE")
+	kept := doubleDigits
+	if size < smallNumber || exponent && size >= hugeNumber {
+		kept = printedDigits
+	}
+	if size > tinyNumber && len(digits) <= kept {
 		return true
 	}
 	// With an exponent, programs print as many digits as they are asked for.
 	printsAs := func(precision int) bool { return digits == significant(strconv.FormatFloat(value, 'e', precision, 64)) }
-	return printsAs(-1) || strings.ContainsAny(text, "eE") && len(digits) <= maxPrintedDigits && printsAs(len(digits)-1)
+	return printsAs(-1) || exponent && len(digits) <= maxPrintedDigits && printsAs(len(digits)-1)
 }
 
 // maxPrintedDigits bounds the work on a number with an exponent.

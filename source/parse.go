@@ -112,14 +112,16 @@ func (r reading) fitsFloating(text, value string) []string {
 	notTiny := fmt.Sprintf("abs(%s) > %g", value, tinyNumber)
 	// Most numbers pass the first test, which is the second for those from 1 up.
 	common := fmt.Sprintf("%[1]s >= '1' AND strlen(%[1]s) <= 18 AND %[2]s BETWEEN 1 AND %[3]d", text, value, int(smallNumber)-1)
-	count := "strlen(" + digits(text) + ")"
+	count, exponent := "strlen("+digits(text)+")", matches(text, ".*[eE].*")
+	kept := fmt.Sprintf("CASE WHEN abs(%[1]s) < %[2]g OR abs(%[1]s) >= %[3]g AND %[4]s THEN %[5]d ELSE %[6]d END",
+		value, smallNumber, hugeNumber, exponent, printedDigits, doubleDigits)
 	printed := fmt.Sprintf("printf('%%.' || (least(greatest(%s, 1), %d) - 1) || 'e', %s)", count, maxPrintedDigits, value)
 	return []string{
 		all(anyOf(common, all(short, plainStart, notTiny), text+" IN ('0', '0.0', '0.00')"), "NOT contains("+text+", '_')"),
 		all(matches(text, padded(plainMarks.pattern(true))), finite, anyOf(
-			all(notTiny, fmt.Sprintf("%s <= CASE WHEN abs(%s) < %g THEN %d ELSE %d END", count, value, smallNumber, printedDigits, doubleDigits)),
+			all(notTiny, count+" <= "+kept),
 			digits(text)+" = "+digits(duck.Varchar.Cast(value)),
-			all(matches(text, ".*[eE].*"), digits(text)+" = "+digits(printed)),
+			all(exponent, digits(text)+" = "+digits(printed)),
 		)),
 		matches(text, padded(nonFinitePattern)),
 	}

@@ -124,3 +124,28 @@ func TestProveDropsOnlyChecksThatPass(t *testing.T) {
 		}
 	}
 }
+
+func TestProveKeepsJSONNumbersAsWritten(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	form := `{"pad": "` + strings.Repeat("x", 100) + `", "n": %s}` + "\n"
+	for i, c := range []struct {
+		columnType, usual, late, want string
+		failure                       []string
+	}{
+		{"VARCHAR", `"0"`, "1.10", "1.10", nil},
+		{"VARCHAR", `"0"`, "0.12345678901234567", "0.12345678901234567", nil},
+		{"BIGINT", "1", `"2.0"`, "2", nil},
+		{"BIGINT", "1", "1.0000000000000001", "", of("1.0000000000000001")},
+	} {
+		name := fmt.Sprint(i, ".jsonl")
+		w.writeLarge(name, "", fmt.Sprintf(form, c.usual), fmt.Sprintf(form, c.late), "", 9<<20)
+		s, err := w.reader.Open(w.Context(), readCase{schema: "n " + c.columnType}.spec(w, name))
+		w.must(err)
+		s = w.prove(s)
+		got, err := w.query(s, s.Split(1), []int{0}, "SELECT CAST(max(c0) AS VARCHAR) FROM %s")
+		if w.wantError("failure", err, c.failure); err == nil && got[0] != c.want {
+			t.Errorf("%s as %s: got %v", c.late, c.columnType, got)
+		}
+	}
+}

@@ -93,7 +93,7 @@ var usualDouble = func() string {
 	forms := []string{
 		wholeNumber(doubleDigits), `0\.0{1,99}`, `0\.0{0,20}[1-9]\d{0,16}0*`,
 		`[1-7]\d{9}\.\d{1,6}0*`, // seconds since 1970, at which a DOUBLE tells microseconds apart
-		`\d(?:\.\d{1,16})?[eE](?:-\d\d?|\+?0?[0-8])`, `\d(?:\.\d{1,14})?[eE]\+?\d\d?`,
+		`\d(?:\.\d{1,16})?[eE](?:-\d\d?|\+?0?[0-8])`, `[1-9]\.\d{1,16}[eE]\+?(?:1[7-9]|[2-9]\d)`, `\d(?:\.\d{1,14})?[eE]\+?\d\d?`,
 	}
 	for whole := 1; whole < doubleDigits; whole++ {
 		digits := doubleDigits

@@ -75,13 +75,24 @@ func TestUpTo(t *testing.T) {
 func TestFitsDoubleAgreesWithSQL(t *testing.T) {
 	t.Parallel()
 	pool, _, _ := executortest.Start(t)
-	fit := []string{"0", "0.0", "0e0", "1e22", "4.9e-324", "1.000000000000000056e-01", "1.9999999999999998E23", "1700000000.123456", "0.30000000000000004"}
-	unfit := []string{"1e-400", "0.1e-400", "1e400", "1.23456e-320", "9.007199254740993e15", "1.000000000000000057e-01", "0.1234567890123456789", "1.00000000000000000001"}
+	fit := []string{"0", "0.0", "0e0", "1e22", "4.9e-324", "1.000000000000000056e-01", "1.9999999999999998E23", "1700000000.123456", "0.30000000000000004",
+		"3.1526711628916386E25", "1.2345678901234567e+21", "5e-324", "12345678901.234568"}
+	unfit := []string{"1e-400", "0.1e-400", "1e400", "1.23456e-320", "9.007199254740993e15", "1.000000000000000057e-01", "0.1234567890123456789", "1.00000000000000000001",
+		"1234567890123456700000", "1.23456789012345671e21"}
 	texts := slices.Concat(fit, unfit, examples(`-?(?:0|[1-9]\d{0,18})(?:\.\d{1,20})?(?:e-?\d{1,3})?`, 2000))
 	bad := misfits(t, pool, inferred(duck.Double), texts)
 	for _, text := range texts {
 		if fits := fitsDouble(text); fits == slices.Contains(bad, text) || fits && slices.Contains(unfit, text) || !fits && slices.Contains(fit, text) {
 			t.Errorf("%s fits in Go: %t; in SQL: %t", text, fits, !slices.Contains(bad, text))
 		}
+	}
+}
+
+func TestReaderKeepsKeptNumbers(t *testing.T) {
+	t.Parallel()
+	pool, _, _ := executortest.Start(t)
+	sql := fmt.Sprintf(`SELECT t FROM unnest(%s) u(t) WHERE json_transform(t, '"VARCHAR"') IS DISTINCT FROM t`, stringList(examples(keptNumber, 2000)))
+	if changed, err := pool.Query(t.Context(), "", task.Query{SQL: sql}); err != nil || len(changed) > 0 {
+		t.Errorf("changed: %v, error: %v", changed, err)
 	}
 }
