@@ -65,9 +65,10 @@ func (d *draft) openFiles(ctx context.Context, spec source.Spec, drained bool, d
 }
 
 // drained lists the nodes whose rows are all needed, as no take or limit stops them early.
+// A read that is only counted is not among them, since none of its values is checked.
 func (d *draft) drained(target *definition) []*definition {
 	var drains []*definition
-	if d.action().Type != lineage.Take {
+	if action := d.action().Type; action != lineage.Take && (action != lineage.Count || target.node.Op != "read") {
 		drains = append(drains, target)
 	}
 	for _, def := range ancestry(target) {

@@ -38,6 +38,7 @@ func TestOnlyFilesThatAJobReadsThroughAreProven(t *testing.T) {
 	for body, proven := range map[string]bool{
 		job(read):             true,
 		with(job(read), take): false,
+		with(job(read), `"action": {"type": "count"}`):                                false,
 		job(read, `{"id": "l", "op": "limit", "input": "r", "n": 1}`):                 false,
 		job(read, `{"id": "f", "op": "filter", "input": "r", "where": "day = 2"}`):    false,
 		job(read, `{"id": "f", "op": "filter", "input": "r", "where": "n = 2"}`):      true,

@@ -27,12 +27,13 @@ type reading struct {
 	Key string `json:"key,omitempty"`
 	// Inner are the readings of Type.Fields().
 	Inner []reading `json:"inner,omitempty"`
+	// Mixed says that the sample has other JSON than strings where text is read.
+	Mixed bool `json:"mixed,omitempty"`
 
-	// For sieves, mixed says that the sample has other JSON than strings where text is read,
-	// quoted that it has strings where a schema asks for another type, and others are the
-	// keys of the sample's objects that a schema leaves out.
-	mixed, quoted bool
-	others        []string
+	// For sieves, quoted says that the sample has strings where a schema asks for another
+	// type, and others are the keys of the sample's objects that a schema leaves out.
+	quoted bool
+	others []string
 }
 
 // declared is the reading of a type whose values are spelled as DuckDB does.

@@ -26,7 +26,7 @@ type jsonStyle struct {
 	Proven bool `json:"proven,omitempty"`
 	// Regular says that most records print as they were written.
 	Regular bool `json:"regular,omitempty"`
-	// Direct says that read_json would change no number, but for DECIMAL's.
+	// Direct says that read_json would change no number, but for those of a reading that needsSpelling.
 	Direct bool `json:"direct,omitempty"`
 
 	// mayRound says that the sample has a longNumber.
@@ -93,11 +93,13 @@ func (s *Source) readsRecords(l *layout, n need) bool { return n.record || s.nee
 
 // needsRecords reports whether read_json would not give the fields as the files have them.
 func (s *Source) needsRecords(l *layout, n need) bool {
-	return hasDecimal(n.fields) || len(n.fields) > 0 && !l.JSON.Direct || len(l.JSON.Renames) > 0 || s.readsLines(l)
+	changed := func(f *field) bool { return !l.JSON.Direct || f.Reading.needsSpelling() }
+	return slices.ContainsFunc(n.fields, changed) || len(l.JSON.Renames) > 0 || s.readsLines(l)
 }
 
-func hasDecimal(fields []*field) bool {
-	return slices.ContainsFunc(fields, func(f *field) bool { return hasKind(f.Reading.Type, duck.KindDecimal) })
+// needsSpelling reports whether part of the reading takes numbers as they were written.
+func (r reading) needsSpelling() bool {
+	return r.Mixed || hasKind(r.Type, duck.KindDecimal) || slices.ContainsFunc(r.Inner, reading.needsSpelling)
 }
 
 // jsonMembers is the quick way to a record's members, which parses it once.

@@ -53,7 +53,7 @@ func (o *opener) inferJSON(ctx context.Context, sample []string) error {
 	}
 	o.finishMembers()
 	for _, l := range o.Layouts {
-		if l.JSON.Direct = proven && !l.JSON.mayRound && !l.hasMixed(); passed {
+		if l.JSON.Direct = proven && !l.JSON.mayRound; passed {
 			l.passJSON()
 		} else if proven && !o.Declared {
 			l.markProven()

@@ -176,7 +176,7 @@ func (sh *shape) reading(h habits, depth int) reading {
 		}
 		r.Type = structOf(fields)
 	}
-	r.Key, r.mixed = sh.key, sh.mixedIn(r.Type)
+	r.Key, r.Mixed = sh.key, sh.mixedIn(r.Type)
 	return r
 }
 
@@ -223,6 +223,6 @@ func (sh *shape) spelled(h habits, name string, t duck.Type) reading {
 		}
 		r.others = sh.keysBeside(r.Inner)
 	}
-	r.mixed, r.quoted = sh.mixedIn(t), sh.quoted && t != duck.Varchar
+	r.Mixed, r.quoted = sh.mixedIn(t), sh.quoted && t != duck.Varchar
 	return r
 }

@@ -55,7 +55,7 @@ func (l *layout) jsonSieve() sieve {
 func (g jsonGrammar) value(r reading) string {
 	var value string
 	switch {
-	case r.mixed:
+	case r.Mixed:
 		return g.anything()
 	case r.Type == "":
 		return `(?:null|\{\})`
@@ -142,15 +142,9 @@ func (style *jsonStyle) emptySieve() sieve {
 	return sieve{task.Sieve{RowEnd: "}"}, true}
 }
 
-func (r reading) hasMixed() bool { return r.mixed || slices.ContainsFunc(r.Inner, reading.hasMixed) }
-
-func (l *layout) hasMixed() bool {
-	return slices.ContainsFunc(l.allFields(), func(f *field) bool { return f.Reading.hasMixed() })
-}
-
 // passJSON notes that a layout passed its jsonSieve, so the parser may give values their types.
 func (l *layout) passJSON() {
-	l.JSON.Direct = !l.hasMixed()
+	l.JSON.Direct = true
 	l.markProven()
 	for _, f := range l.Fields {
 		// A schema's fields need not be spelled as their keys are, and the parser refuses "1.0" and "007".

@@ -118,6 +118,7 @@ func (r reading) fitsFloating(text, value string) []string {
 	printed := fmt.Sprintf("printf('%%.' || (least(greatest(%s, 1), %d) - 1) || 'e', %s)", count, maxPrintedDigits, value)
 	return []string{
 		all(anyOf(common, all(short, plainStart, notTiny), text+" IN ('0', '0.0', '0.00')"), "NOT contains("+text+", '_')"),
+		duck.Varchar.Cast(value) + " = " + text,
 		all(matches(text, padded(plainMarks.pattern(true))), finite, anyOf(
 			all(notTiny, count+" <= "+kept),
 			digits(text)+" = "+digits(duck.Varchar.Cast(value)),
