@@ -31,7 +31,7 @@ func (t Type) json(sql string) string {
 		}
 		return toJSON(sql)
 	case t.Floating():
-		return "CASE WHEN isfinite(" + sql + ") THEN " + Varchar.Cast(sql) + " ELSE " + quoted(nonFinite(sql)) + " END"
+		return "CASE WHEN isfinite(" + sql + ") THEN " + t.floatingText(sql) + " ELSE " + quoted(nonFinite(sql)) + " END"
 	case t.Numeric(), t.is(KindBoolean):
 		return t.Text(sql)
 	case t.is(KindVarchar, KindEnum):

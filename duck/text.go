@@ -10,7 +10,9 @@ func (t Type) Text(sql string) string {
 		return t.json(sql)
 	case t.is(KindBlob):
 		return "to_base64(" + sql + ")"
-	case t.Floating(), t.is(KindDate):
+	case t.Floating():
+		return finiteOr(sql, t.floatingText(sql))
+	case t.is(KindDate):
 		return finiteOr(sql, text)
 	case t.is(KindTimestampTZ):
 		return finiteOr(sql, isoTimestamp("make_timestamp(epoch_us("+sql+"))")+" || 'Z'")
@@ -23,6 +25,15 @@ func (t Type) Text(sql string) string {
 		return "replace(" + text + ", '.', '0.')" // DuckDB writes these as .5
 	}
 	return text
+}
+
+// floatingText is the text of a finite FLOAT or DOUBLE. DuckDB's cast prints three
+// powers of two at twice their value, one of them with a letter for a digit.
+func (t Type) floatingText(sql string) string {
+	if !t.is(KindDouble) {
+		return Varchar.Cast(sql)
+	}
+	return "CASE WHEN abs(" + sql + ") IN (pow(2, 81), pow(2, 91), pow(2, 807)) THEN printf('%.16e', " + sql + ") ELSE " + Varchar.Cast(sql) + " END"
 }
 
 // finiteOr is text where the value is finite, and else the name of what it is.

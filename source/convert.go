@@ -86,7 +86,7 @@ func convertAt(sql string, from duck.Type, to reading, depth int) conversion {
 		return conversion{value: to.Type.Cast(sql)}
 	case from.Floating() && to.Type.Kind() == duck.KindDecimal:
 		// 0.1 is the decimal that it prints as, not the binary fraction that it is.
-		return to.parse(duck.Varchar.Cast(sql))
+		return to.parse(from.Text(sql))
 	}
 	value := tryCast(sql, to.Type)
 	return conversion{value, fmt.Sprintf("(%s IS NOT DISTINCT FROM %s)", tryCast(value, from), sql)}
