@@ -29,8 +29,6 @@ type jsonStyle struct {
 	// Direct says that read_json would change no number, but for those of a reading that needsSpelling.
 	Direct bool `json:"direct,omitempty"`
 
-	// mayRound says that the sample has a longNumber.
-	mayRound bool
 	// others are the sample's keys that a schema leaves out.
 	others []string
 }

@@ -53,10 +53,15 @@ func (o *opener) inferJSON(ctx context.Context, sample []string) error {
 	}
 	o.finishMembers()
 	for _, l := range o.Layouts {
-		if l.JSON.Direct = proven && !l.JSON.mayRound; passed {
+		if passed {
 			l.passJSON()
-		} else if proven && !o.Declared {
-			l.markProven()
+		} else if proven {
+			if err := o.allowDirect(ctx, l); err != nil {
+				return err
+			}
+			if !o.Declared {
+				l.markProven()
+			}
 		}
 	}
 	return o.countSkipped(ctx)
@@ -133,9 +138,9 @@ func (o *opener) guessMembers(sample []string) error {
 			o.addColumn(m.key, readings[len(readings)-1].finalType())
 		}
 	}
-	mayRound, others := slices.ContainsFunc(sample, longNumber.MatchString), root.keysBeside(readings)
+	others := root.keysBeside(readings)
 	for _, l := range o.Layouts {
-		l.JSON.mayRound, l.JSON.others, l.Fields = mayRound, others, map[int]*field{}
+		l.JSON.others, l.Fields = others, map[int]*field{}
 		for i, r := range readings {
 			if o.Declared && root.byName[fold(r.Key)] == nil && o.inFolders(r.Key) {
 				continue
@@ -171,9 +176,6 @@ func (o *opener) foreseen(l *layout) []string {
 	conditions := []string{hasOnlyKeys("text", "$", l.sampledKeys())}
 	if !o.SkipBadRows {
 		conditions = append(conditions, isObject)
-	}
-	if !l.JSON.mayRound {
-		conditions = append(conditions, anyOf("text IS NULL", "NOT regexp_matches(record, "+duck.String(longNumber.String())+")"))
 	}
 	if !o.Declared {
 		return append(conditions, o.allFit(l.allFields())...)

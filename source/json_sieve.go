@@ -128,13 +128,6 @@ func (g jsonGrammar) anything() string {
 	return either(value)
 }
 
-// keptNumbers passes JSON of any shape whose every number is a keptNumber.
-func (style *jsonStyle) keptNumbers() sieve {
-	s := style.emptySieve()
-	s.Row = either(stringPattern, `[^"\d-]`, "-Infinity", keptNumber+`[\s,\]}]`)
-	return s
-}
-
 func (style *jsonStyle) emptySieve() sieve {
 	if style.Framing == jsonLines {
 		return sieve{Sieve: task.Sieve{RowEnd: "\n"}}
@@ -160,9 +153,17 @@ func (in inspector) proveJSON(ctx context.Context, l *layout) error {
 	if found.passed {
 		l.passJSON()
 	} else if err == nil {
-		found, err = in.sift(ctx, in.wholeFiles(l), l.JSON.keptNumbers(), 1)
-		l.JSON.Direct = found.passed
+		err = in.allowDirect(ctx, l)
 	}
+	return err
+}
+
+// allowDirect makes a layout of any shape Direct, if its every number is a keptNumber.
+func (in inspector) allowDirect(ctx context.Context, l *layout) error {
+	s := l.JSON.emptySieve()
+	s.Row = either(stringPattern, `[^"\d-]`, "-Infinity", keptNumber+`[\s,\]}]`)
+	found, err := in.sift(ctx, in.wholeFiles(l), s, 1)
+	l.JSON.Direct = found.passed
 	return err
 }
 

@@ -101,6 +101,11 @@ func TestJSONKeysAndBadRows(t *testing.T) {
 			name: "a long number comes late among short ones and text", files: jsonl(strings.Repeat(`{"a": 1}`+"\n"+`{"a": "x"}`+"\n", 300) + `{"a": 0.12345678901234567}`),
 			rows: strings.Fields(strings.Repeat("1 x ", 300) + "0.12345678901234567"),
 		},
+		{
+			name: "a skipped record has no say in the types", files: jsonl(strings.Repeat(`{"a": 1}`+"\n", 300) + `{"a": "\ud800"}`),
+			options: skip, columns: "a BIGINT", rows: strings.Fields(strings.Repeat("1 ", 300)), skipped: 1,
+		},
+		{name: "spellings kept as JSON", files: jsonl(`{"j": [1.10, 1e5]}`), schema: "j JSON", rows: of("[1.10,1e5]")},
 		{name: "exact in a map", files: jsonl(`{"m": {"k": 0.1234567890123456789}}`), schema: "m MAP(VARCHAR, DECIMAL(20,19))", rows: of("{k=0.1234567890123456789}")},
 		{name: "exact as JSON", files: jsonl(`{"j": [0.1234567890123456789]}`), schema: "j JSON", rows: of("[0.1234567890123456789]")},
 		{name: "a key twice", files: jsonl(`{"a": 1}`, `{"a": 2, "a": 3}`), failure: of("a.jsonl, line 2", "twice")},

@@ -21,9 +21,6 @@ func (style *jsonStyle) renamed(sql string) string {
 	return sql
 }
 
-// longNumber matches JSON that may have a number which a DOUBLE would change.
-var longNumber = regexp.MustCompile(`[:,\[]\s*-?(?:[\d.]{17}|[\d.]+[eE]-\d{3})`)
-
 func transform(json string, t duck.Type) string {
 	return "json_transform(" + json + ", " + duck.String(jsonQuote(string(t))) + ")"
 }

@@ -40,7 +40,8 @@ type sieve struct {
 type sifting struct {
 	passed bool
 	lines  int64
-	// misfits are the first ones, in the files' order.
+	// misfits are the first ones, in the files' order. There are none where bad rows
+	// are skipped, since a row that is left out must have no say in the types.
 	misfits []string
 }
 
@@ -64,7 +65,9 @@ func (in inspector) sift(ctx context.Context, pieces []Piece, s sieve, limit int
 			found.misfits = append(found.misfits, row[2])
 		}
 	}
-	found.passed = err == nil && len(found.misfits) == 0
+	if found.passed = err == nil && len(found.misfits) == 0; in.SkipBadRows {
+		found.misfits = nil
+	}
 	return found, unlessUnreadable(err)
 }
 
