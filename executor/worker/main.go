@@ -86,7 +86,11 @@ func (s *server) dispatch(request wire.Request) {
 			cancel()
 		}
 	case request.Drop != nil:
-		go s.engine.free(s.engine.cache.drop(request.Drop.App, request.Drop.RDD))
+		garbage := s.engine.cache.drop(request.Drop.App, request.Drop.RDD)
+		s.threads.start(func() func() {
+			s.engine.free(garbage)
+			return s.engine.tidy
+		})
 	default:
 		ctx, cancel := context.WithCancel(context.Background())
 		s.running[request.ID] = cancel

@@ -17,9 +17,9 @@ type threads struct {
 	idle []chan errand
 }
 
-// errand does its work and returns how to announce it. By then its thread is on
-// offer again, so a request that answers the announcement finds it.
-type errand func() (announce func())
+// errand does its work and returns what follows it, such as the reply. By then its
+// thread is on offer again, so a request that the reply brings on finds it.
+type errand func() (then func())
 
 // start never waits for a thread.
 func (t *threads) start(work errand) {
@@ -38,9 +38,9 @@ func (t *threads) start(work errand) {
 func (t *threads) serve(inbox chan errand) {
 	runtime.LockOSThread() // for good, so that the thread ends with the goroutine
 	for kept := true; kept; {
-		announce := (<-inbox)()
+		then := (<-inbox)()
 		kept = t.offer(inbox)
-		announce()
+		then()
 	}
 }
 
