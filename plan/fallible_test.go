@@ -112,7 +112,7 @@ func TestAFilterThatCouldOverflowStillDropsRowsBeforeAShuffle(t *testing.T) {
 		a := a.application(a.planner(t), false)
 		a.rows(t, job(orders, customers, `{"id": "j", "op": "join", "left": "orders", "right": "customers", "on": "cust = c_id", "strategy": "shuffle"}`,
 			fmt.Sprintf(`{"id": "f", "op": "filter", "input": "j", "where": %q}`, where)))
-		require.Equal(t, want, a.shuffledRows(), where)
+		require.Equal(t, want, a.shuffled(), where)
 	}
 }
 
@@ -129,15 +129,4 @@ func TestAShiftedIntegerReachesTheScanAsABound(t *testing.T) {
 	require.NotEmpty(t, want)
 	require.ElementsMatch(t, want, run("amount * 2 + 5 < 7"))
 	require.Len(t, a.shuffles, shuffles, "the two are one plan")
-}
-
-func (a *application) shuffledRows() (rows int64) {
-	for _, shuffle := range a.shuffles {
-		for _, m := range shuffle.Maps {
-			for _, file := range m.Files {
-				rows += file.Rows
-			}
-		}
-	}
-	return rows
 }
